@@ -1,0 +1,1 @@
+"""A benchmarking and ablation harness for extractive summarization."""

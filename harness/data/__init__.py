@@ -1,0 +1,1 @@
+"""Corpora: read, split into sentences, tokenized and cached."""

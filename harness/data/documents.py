@@ -1,0 +1,77 @@
+"""Prepared documents: a view of a memory-mapped Arrow table."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from harness.tokens import Tokens
+
+_ANSWERS = ("reference", "reference_words", "oracle")
+
+
+@dataclass(frozen=True)
+class Documents:
+    """Reading a column copies it into memory, so take a batch of a large corpus first."""
+
+    table: pa.Table
+
+    def __len__(self) -> int:
+        return self.table.num_rows
+
+    @cached_property
+    def ids(self) -> list[str]:
+        return self.table["id"].to_pylist()
+
+    @cached_property
+    def sentences(self) -> list[list[str]]:
+        return self.table["sentences"].to_pylist()
+
+    @cached_property
+    def sentence_counts(self) -> NDArray[np.int64]:
+        return pc.list_value_length(self.table["sentences"]).to_numpy().astype(np.int64)
+
+    @cached_property
+    def words(self) -> Tokens:
+        """Stemmed ROUGE tokens. A sentence of punctuation alone has none."""
+        return self._tokens("words")
+
+    @cached_property
+    def subwords(self) -> Tokens:
+        """The ids of the system's tokenizer, without special tokens and without truncation."""
+        return self._tokens("subwords")
+
+    @cached_property
+    def references(self) -> list[list[str]]:
+        return self.table["reference"].to_pylist()
+
+    @cached_property
+    def reference_words(self) -> Tokens:
+        return self._tokens("reference_words")
+
+    @cached_property
+    def oracle(self) -> list[list[int]]:
+        """The greedy oracle's sentences, in the order that it chose them."""
+        return self.table["oracle"].to_pylist()
+
+    def blind(self) -> Self:
+        """The same documents with nothing that derives from a reference."""
+        return type(self)(self.table.drop_columns([*set(_ANSWERS) & set(self.table.column_names)]))
+
+    def take(self, rows: Iterable[int]) -> Self:
+        # Slices of consecutive rows stay in the map; `Table.take` would copy the whole corpus.
+        wanted = np.fromiter(rows, np.int64)
+        runs = np.split(wanted, np.flatnonzero(np.diff(wanted) != 1) + 1)
+        slices = [self.table.slice(run[0], len(run)) for run in runs if len(run)]
+        return type(self)(pa.concat_tables(slices or [self.table.slice(0, 0)]))
+
+    def batches(self, size: int) -> Iterator[Self]:
+        return (type(self)(self.table.slice(start, size)) for start in range(0, len(self), size))
+
+    def _tokens(self, column: str) -> Tokens:
+        return Tokens.from_arrow(self.table[column].combine_chunks())

@@ -1,0 +1,163 @@
+"""What a run folder holds. Runs write these records and reports read them."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+FORMAT = 1
+CORPORA = ("cnn", "dailymail", "combined")
+METRICS = ("rouge1", "rouge2", "rougeL")
+
+
+class GpuCost(BaseModel):
+    """A figure that could not be read is None, with its reason under its name in `missing`."""
+
+    allocator_peak_mib: float | None = None
+    nvml_peak_mib: float | None = None
+    utilisation_percent: float | None = None
+    energy_joules: float | None = None
+    missing: dict[str, str] = {}
+
+
+class Cost(BaseModel):
+    seconds: float
+    documents: int
+    documents_per_second: float
+    peak_rss_mib: float
+    gpu: GpuCost
+    hardware: str
+
+
+class Validation(BaseModel):
+    step: int
+    phase: str
+    loss: float  # mean training loss since the validation before
+    rouge1: float
+    rouge2: float
+    rougeL: float
+    score_spread: float  # mean standard deviation of a document's sentence scores
+
+
+class Training(BaseModel):
+    folder: str  # relative to the run folder; holds `checkpoint/` and `log.txt`
+    corpus: str
+    documents: int
+    steps: int
+    phase_steps: dict[str, int]
+    tokens: int
+    best_step: int
+    ended_by: str
+    collapsed: bool  # the tested checkpoint gives every sentence nearly the same score
+    precision: str
+    resumed_from_step: int
+    validations: list[Validation]
+    cost: Cost
+
+
+class Description(BaseModel):
+    """What a system declares about itself."""
+
+    label: str
+    trained: bool
+    fidelity: str
+    differences: str
+    sentence_encoder: str  # the architecture, as in Table 3; empty where there is none
+    document_encoder: str
+    encoder: str  # the pretrained weights that it ran on; empty where there are none
+    stand_in: bool  # those are not the weights of the `paper` scale
+
+
+class Result(BaseModel):
+    """One cell. Scores are mean F1 times 100, and None where it failed."""
+
+    system: str  # a system's name, or `SYSTEM+VARIANT`
+    base: str  # the system that it is, or is a variant of
+    variant: str = ""
+    group: str = ""  # the ablation that a variant belongs to
+    changes: dict[str, Any] = {}  # the settings that the variant changes
+    corpus: str
+    seed: int
+    status: Literal["done", "failed"]
+    reason: str = ""
+    documents: int
+    rouge1: float | None = None
+    rouge2: float | None = None
+    rougeL: float | None = None
+    precision: dict[str, float] = {}  # by metric
+    recall: dict[str, float] = {}
+    summary_sentences: float | None = None  # means over the documents
+    summary_words: float | None = None
+    lead_overlap: float | None = None  # percent of chosen sentences among the first three
+    truncated: int | None = None  # test documents that the system could not read whole
+    signature: str
+    resumed_from_step: int = 0
+    description: Description
+    settings: dict[str, Any]
+    cell: str = ""  # relative to the run folder; holds `cell.json` and `documents.jsonl`
+    cost: Cost | None = None  # of scoring the test documents
+    training: Training | None = None
+
+
+class SplitSummary(BaseModel):
+    """One split of one corpus. Splits that no system needed are not read and have none."""
+
+    corpus: str
+    split: Literal["train", "validation", "test"]
+    available: int  # rows in the source
+    documents: int  # those used: after `--limit`, without the empty ones
+    empty: int  # rows left out for having no article or no reference
+    mean_words: float
+    mean_sentences: float
+
+
+class Data(BaseModel):
+    name: str
+    full: bool  # the whole of CNN/DailyMail, so that published figures are comparable
+    note: str = ""  # says what the data is where it is not that
+    limit: int | None
+    splitter: str
+    splits: list[SplitSummary]
+    test: str  # the test documents' Parquet file, relative to the run folder
+
+
+AttentionMode = Literal["global+local", "all-global", "dense", "library"]
+
+
+class AttentionCost(BaseModel):
+    """Real training steps in one attention mode, measured in a process of their own."""
+
+    mode: AttentionMode
+    length: int | None  # tokens a document; None for the corpus's own articles
+    status: Literal["done", "failed"] = "done"
+    reason: str = ""
+    documents: int = 0  # in the one micro-batch of a step
+    tokens: int = 0
+    step_seconds: list[float] = []  # each timed step, after warming up
+    hours_per_epoch: float | None = None  # projected; only where `length` is None
+    cost: Cost | None = None
+
+
+class AttentionStudy(BaseModel):
+    """Table 6 and its length sweep."""
+
+    encoder: str
+    stand_in: bool
+    precision: str
+    checkpointing: bool
+    epoch_documents: int  # the size of the epoch that hours are projected for
+    costs: list[AttentionCost]
+
+
+class Run(BaseModel):
+    """`results.json`."""
+
+    format: int = FORMAT
+    environment: dict[str, str]
+    suite: str
+    report: Literal["paper-tables", "ablations"]  # which tables the suite asks for
+    scale: str
+    rouge: str
+    command: str
+    data: Data
+    results: list[Result]
+    attention: AttentionStudy | None = None

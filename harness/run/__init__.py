@@ -1,0 +1,1 @@
+"""From a suite to cells to a run folder."""

@@ -1,0 +1,1 @@
+"""Long-Trans-Extr, the layers that systems share, and the trainer."""
