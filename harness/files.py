@@ -1,0 +1,68 @@
+"""Files that are whole or absent, and folders that can prove that they are intact."""
+
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+
+from harness.digest import file_digest
+
+_SEAL = "seal.json"
+
+
+def cache_folder() -> Path:
+    default = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "harness"
+    return Path(os.environ.get("HARNESS_CACHE", default)).resolve()
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A scratch path that takes the place of `path` once the block has written it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex}.part")
+    try:
+        yield scratch
+        with scratch.open("rb") as file:
+            os.fsync(file.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, data: str | bytes) -> None:
+    with replacing(path) as scratch:
+        scratch.write_bytes(data.encode() if isinstance(data, str) else data)
+
+
+def seal(folder: Path) -> None:
+    """Mark a folder as finished, by recording the digest of each file in it."""
+    files = sorted(path for path in folder.iterdir() if path.is_file() and path.name != _SEAL)
+    write_atomically(folder / _SEAL, json.dumps({path.name: file_digest(path) for path in files}))
+
+
+def is_intact(folder: Path) -> bool:
+    """Whether a folder was sealed and its files are still as they were."""
+    try:
+        digests = json.loads((folder / _SEAL).read_bytes())
+        return all(file_digest(folder / name) == digest for name, digest in digests.items())
+    except (FileNotFoundError, ValueError):
+        return False
+
+
+def build_once(folder: Path, build: Callable[[Path], object]) -> Path:
+    """Fill a cache folder, unless it is intact. Of several processes, one builds and the rest wait."""
+    if is_intact(folder):
+        return folder
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.with_name(f"{folder.name}.lock")):
+        if not is_intact(folder):
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            build(folder)
+            seal(folder)
+    return folder
