@@ -1,0 +1,94 @@
+"""Sentences as bags of words, for the systems that count words."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from harness.data.stop_words import STOP_WORDS
+from harness.rouge import tokenize
+from harness.rouge.numbering import Ints, arrays_of, enter, frozen, kernel, look_up, new_table
+from harness.system import Scores, scores_from_picks
+from harness.tokens import Tokens
+
+TIE = 1e-12
+"""Two sums this close, relatively, differ only by the order in which they were added up."""
+
+
+class Bags(NamedTuple):
+    """A sparse matrix of sentences by terms. A term is a word of one document: none is shared."""
+
+    document_starts: Ints  # (documents + 1,) into `starts`
+    starts: Ints  # (sentences + 1,) into `terms` and `counts`
+    terms: Ints
+    counts: Ints
+    lengths: Ints  # (sentences,) the sum of its counts
+    term_starts: Ints  # (documents + 1,) into `ids` and `totals`
+    ids: Ints  # (terms,) its token id
+    totals: Ints  # (terms,) its count in the document
+
+    @property
+    def probabilities(self) -> Scores:
+        """Each term's share of its document's words."""
+        running = np.concatenate([[0], np.cumsum(self.totals)])
+        words = np.diff(running[self.term_starts])
+        return self.totals / np.repeat(words, np.diff(self.term_starts))
+
+
+def bags_of(words: Tokens, keep_stop_words: bool) -> Bags:
+    ids, sentence_starts, document_starts = arrays_of(words)
+    starts, term_starts = np.zeros_like(sentence_starts), np.zeros_like(document_starts)
+    terms, counts, term_ids, totals = np.zeros((4, len(ids)), np.int64)
+    lengths = np.zeros(len(starts) - 1, np.int64)
+    bags = Bags(document_starts, starts, terms, counts, lengths, term_starts, term_ids, totals)
+    _fill(bags, ids, sentence_starts, frozen([]) if keep_stop_words else _stop_ids())
+    return bags._replace(
+        terms=terms[: starts[-1]],
+        counts=counts[: starts[-1]],
+        ids=term_ids[: term_starts[-1]],
+        totals=totals[: term_starts[-1]],
+    )
+
+
+def greedy_scores(bags: Bags, chosen: Ints) -> list[Scores]:
+    """Scores for rows of picks padded with -1. Sentences with empty bags make up a shortfall."""
+    sizes = np.diff(bags.document_starts)
+    scores = []
+    for row, first, size in zip(chosen, bags.document_starts, sizes, strict=False):
+        if row[-1] < 0:
+            empty = np.flatnonzero(bags.lengths[first : first + size] == 0)
+            row = np.concatenate([row[row >= 0], empty])[: len(row)]
+        scores.append(scores_from_picks(row, size))
+    return scores
+
+
+@cache
+def _stop_ids() -> Ints:
+    return frozen(tokenize([sorted(STOP_WORDS)]).ids)
+
+
+@kernel
+def _fill(bags: Bags, ids: Ints, sentence_starts: Ints, ignored: Ints) -> None:
+    ignored_table = new_table(len(ignored))
+    for at in range(len(ignored)):
+        enter(ignored_table, ignored[at])
+    latest_entry = np.zeros(len(ids), np.int64)  # of each term, plus 1
+    entries = 0
+    for document in range(len(bags.document_starts) - 1):
+        first, last = bags.document_starts[document], bags.document_starts[document + 1]
+        table = new_table(sentence_starts[last] - sentence_starts[first])
+        for sentence in range(first, last):
+            for at in range(sentence_starts[sentence], sentence_starts[sentence + 1]):
+                if look_up(ignored_table, ids[at]):
+                    continue
+                term = bags.term_starts[document] + enter(table, ids[at]) - 1
+                if latest_entry[term] <= bags.starts[sentence]:
+                    bags.terms[entries] = term
+                    entries += 1
+                    latest_entry[term] = entries
+                bags.counts[latest_entry[term] - 1] += 1
+                bags.lengths[sentence] += 1
+                bags.ids[term] = ids[at]
+                bags.totals[term] += 1
+            bags.starts[sentence + 1] = entries
+        bags.term_starts[document + 1] = bags.term_starts[document] + table[-1]
