@@ -1,0 +1,68 @@
+"""Cells and captions that several tables share."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from harness.results import Result
+from harness.statistics import Estimate
+from reports.measured import METRIC_NAMES, Entry
+from reports.model import NOT_AVAILABLE, Cell, Column, number
+from reports.text import clip
+
+NOT_RUN = Cell("not run", style="faint")
+FAILED = Cell("failed", style="alert")
+
+_LONGEST_REASON = 400
+
+
+def metric_columns(group: str = "") -> list[Column]:
+    return [Column(name.replace("ROUGE", "R"), group) for name in METRIC_NAMES]
+
+
+def estimate(found: Estimate, metric: int, spec: str = ".2f") -> Cell:
+    interval = float(found.low[metric]), float(found.high[metric])
+    return replace(number(found.mean[metric], spec), interval=interval)
+
+
+def quoted(value: float | None, spec: str = "g") -> Cell:
+    """A published figure, or a dash where the paper has none."""
+    return Cell("-", style="faint") if value is None else number(value, spec)
+
+
+def magnitude(value: float | None) -> Cell:
+    """About three significant digits, without an exponent."""
+    if value is None:
+        return NOT_AVAILABLE
+    decimals = sum(0 < abs(value) < limit for limit in (100, 10, 1, 0.1, 0.01))
+    return number(value, f",.{decimals}f")
+
+
+def p_value(value: float) -> Cell:
+    return Cell("<0.001" if value < 0.001 else f"{value:.3f}", float(value))
+
+
+def failure(subject: str, reason: str) -> str:
+    return f"{subject} failed: {clip(reason, _LONGEST_REASON)}"
+
+
+def failures(entries: Iterable[Entry]) -> list[str]:
+    """A note for each system and reason."""
+    notes = []
+    for entry in entries:
+        failed = [result for result in entry.results if result.status == "failed"]
+        for reason in dict.fromkeys(result.reason for result in failed):
+            seeds = ", ".join(str(result.seed) for result in failed if result.reason == reason)
+            which = f" (seed {seeds}, left out of its scores)" if entry.done else ""
+            notes.append(failure(entry.name + which, reason))
+    return notes
+
+
+def signature(entries: Iterable[Entry]) -> str:
+    """The rows' signatures as one: a field on which they differ lists each value."""
+    results: list[Result] = [result for entry in entries for result in entry.done or entry.results]
+    fields: dict[str, dict[str, None]] = {}
+    for result in results:
+        for field in result.signature.split("|"):
+            name, colon, value = field.partition(":")
+            fields.setdefault(name + colon, {})[value] = None
+    return "|".join(name + ",".join(values) for name, values in fields.items())

@@ -1,0 +1,161 @@
+"""A run folder read for reporting: each system's seeds together, with their per-document scores."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+import pyarrow as pa
+
+from harness import statistics
+from harness.errors import InputError
+from harness.folder import RunFolder
+from harness.results import METRICS, Result
+from reports import published
+
+METRIC_NAMES = ("ROUGE-1", "ROUGE-2", "ROUGE-L")
+
+
+@dataclass
+class Entry:
+    """One system on one corpus, over all its seeds."""
+
+    results: list[Result]
+    folder: RunFolder
+
+    @property
+    def first(self) -> Result:
+        """The first seed that finished, or failing that the first."""
+        return (self.done or self.results)[0]
+
+    @property
+    def name(self) -> str:
+        return self.first.system
+
+    @property
+    def done(self) -> list[Result]:
+        return [result for result in self.results if result.status == "done"]
+
+    @cached_property
+    def predictions(self) -> list[pa.Table]:
+        return [self.folder.predictions(result) for result in self.done]
+
+    @cached_property
+    def scores(self) -> statistics.Floats:
+        """Shape (seeds, documents, metrics)."""
+        return np.array(
+            [np.column_stack([numbers(table, m) for m in METRICS]) for table in self.predictions],
+            dtype=np.float64,
+        )
+
+    def mean(self, figure: Callable[[Result], float | None]) -> float | None:
+        """A figure's mean over the seeds that have it."""
+        values = [value for value in map(figure, self.done) if value is not None]
+        return fmean(values) if values else None
+
+    def shares_seeds(self, other: "Entry") -> bool:
+        """Variants of one system start from the same random state, or from the same training."""
+        seeds = [[result.seed for result in entry.done] for entry in (self, other)]
+        return self.first.base == other.first.base and seeds[0] == seeds[1]
+
+    def minus(self, other: "Entry") -> statistics.Difference:
+        return statistics.paired_difference(self.scores, other.scores, self.shares_seeds(other))
+
+
+def numbers(table: pa.Table, column: str) -> statistics.Floats:
+    # Arrow's own conversion to NumPy would import pandas.
+    return np.array(table[column].to_pylist(), dtype=np.float64)
+
+
+@dataclass
+class Corpus:
+    """Every system on one corpus's test documents."""
+
+    name: str
+    label: str
+    documents: pa.Table
+    entries: dict[str, Entry]
+
+    @cached_property
+    def finished(self) -> dict[str, Entry]:
+        finished = {name: entry for name, entry in self.entries.items() if entry.done}
+        ids = self.documents["id"]
+        for name, entry in finished.items():
+            if not all(table["id"].equals(ids) for table in entry.predictions):
+                raise InputError(
+                    f"The stored predictions of {name!r} on {self.name} are not for this run's "
+                    "test documents. Repeat the run into a new folder."
+                )
+        return finished
+
+    @cached_property
+    def competitors(self) -> dict[str, Entry]:
+        """The oracle reads the reference, so it is a bound and does not compete."""
+        return {n: e for n, e in self.finished.items() if e.first.base != published.ORACLE}
+
+    @cached_property
+    def estimates(self) -> dict[str, statistics.Estimate]:
+        found = statistics.estimates([entry.scores for entry in self.finished.values()])
+        return dict(zip(self.finished, found, strict=True))
+
+    @cached_property
+    def p_values(self) -> dict[frozenset[str], statistics.Floats]:
+        return statistics.all_pairs(
+            {name: entry.scores for name, entry in self.competitors.items()},
+            lambda a, b: self.entries[a].shares_seeds(self.entries[b]),
+        )
+
+    def best(self, metric: int = 0) -> str | None:
+        return max(self.competitors, key=lambda n: self.estimates[n].mean[metric], default=None)
+
+    def in_order(self, also: Iterable[str] = ()) -> list[str]:
+        """The paper's order, with each system above its variants, then others, then the oracle."""
+        known = ["random", *(name for name in published.COMBINED if name != published.ORACLE)]
+
+        def place(name: str) -> tuple[int, str, bool]:
+            base = self.entries[name].first.base if name in self.entries else name
+            rank = known.index(base) if base in known else len(known) + (base == published.ORACLE)
+            return rank, base, name != base
+
+        return sorted(dict.fromkeys([*self.entries, *also]), key=place)
+
+
+class Measured:
+    def __init__(self, path: Path) -> None:
+        folder = RunFolder(path)
+        self.run = folder.read()
+        documents = folder.test_documents(self.run)
+        names = {result.corpus for result in self.run.results}
+        # `combined` comes first, and stands for the run wherever one corpus must.
+        order = [name for name in ("combined", "cnn", "dailymail") if name in names]
+        self.corpora: dict[str, Corpus] = {}
+        for name in order or ["combined"]:
+            entries: dict[str, Entry] = {}
+            for result in sorted(self.run.results, key=lambda result: result.seed):
+                if result.corpus == name:
+                    entries.setdefault(result.system, Entry([], folder)).results.append(result)
+            own = documents
+            if name != "combined":
+                own = documents.filter([s == name for s in documents["source"].to_pylist()])
+            self.corpora[name] = Corpus(name, self.label(name), own, entries)
+        self.main = next(iter(self.corpora.values()))
+
+    @property
+    def has_publishers(self) -> bool:
+        return any(split.corpus != "combined" for split in self.run.data.splits)
+
+    def label(self, corpus: str) -> str:
+        return published.CORPUS_NAMES[corpus] if self.has_publishers else "all documents"
+
+    def caveats(self, stand_in: bool = False) -> list[str]:
+        """What keeps figures from being the paper's experiment."""
+        data = self.run.data
+        sample = "sample data" if self.has_publishers else "other data than the paper's"
+        reasons = [] if data.full and data.limit is None else [sample]
+        return reasons + ["stand-in encoder"] * stand_in
+
+    def title(self, title: str, entries: Iterable[Entry] = (), stand_in: bool = False) -> str:
+        caveats = self.caveats(stand_in or any(e.first.description.stand_in for e in entries))
+        return f"{title} ({', '.join(caveats)})" if caveats else title

@@ -1,0 +1,68 @@
+"""Plots of where a gain comes from: document length, sentence position, and cost."""
+
+import numpy as np
+
+from reports.measured import Entry, Measured, numbers
+from reports.model import Panel, Plot, Series
+from reports.published import LEAD, ORACLE, PROPOSED, RIVAL
+
+_LENGTH_BINS = 5
+_POSITION_BINS = {"1": 0, "2": 1, "3": 2, "4-5": 3, "6-10": 5, "11-20": 10, "21-40": 20, "41+": 40}
+
+
+def analysis_plots(measured: Measured) -> list[Plot]:
+    corpus = measured.main
+    if not corpus.competitors:
+        return []
+    # More lines than these could not be told apart.
+    names = dict.fromkeys([PROPOSED, RIVAL, corpus.best() or LEAD, LEAD])
+    shown = [corpus.finished[name] for name in names if name in corpus.finished]
+    plots = [_by_length(measured, shown), _positions(measured, shown), _against_cost(measured)]
+    return [plot for plot in plots if plot.panels[0].series]
+
+
+def _by_length(measured: Measured, entries: list[Entry]) -> Plot:
+    lengths = numbers(measured.main.documents, "length")
+    bins = np.array_split(np.argsort(lengths, kind="stable"), min(_LENGTH_BINS, len(lengths)))
+    words = [float(np.median(lengths[rows])) for rows in bins]
+    means = {e.name: np.array([e.scores[:, rows, 0].mean() for rows in bins]) for e in entries}
+    axis = "Words (equally many documents a point)"
+    series = [Series(name, words, mean.tolist()) for name, mean in means.items()]
+    panels = [Panel("line", axis, "ROUGE-1", series)]
+    if LEAD in means and len(means) > 1:
+        gains = [Series(name, words, (mean - means[LEAD]).tolist()) for name, mean in means.items()]
+        panels.append(Panel("line", axis, f"ROUGE-1 over {LEAD}", gains))
+    return Plot("length", measured.title("ROUGE by document length", entries), panels)
+
+
+def _positions(measured: Measured, entries: list[Entry]) -> Plot:
+    chosen = {e.name: [table["indices"] for table in e.predictions] for e in entries}
+    chosen[ORACLE] = [measured.main.documents["oracle"]]
+    series = []
+    for name, columns in chosen.items():
+        indices = [index for column in columns for row in column.to_pylist() for index in row or ()]
+        if indices:
+            counts, _ = np.histogram(indices, [*_POSITION_BINS.values(), np.inf])
+            series.append(
+                Series(name, list(_POSITION_BINS), (100 * counts / len(indices)).tolist())
+            )
+    panel = Panel("line", "Sentence's place in the document", "% of chosen sentences", series)
+    return Plot("positions", measured.title("Where the chosen sentences lie", entries), [panel])
+
+
+def _against_cost(measured: Measured) -> Plot:
+    corpus = measured.main
+    series = []
+    for label, trained in (("untrained", False), ("trained", True)):
+        rates = {
+            name: rate
+            for name, entry in corpus.competitors.items()
+            if entry.first.description.trained == trained
+            and (rate := entry.mean(lambda r: r.cost.documents_per_second if r.cost else None))
+        }
+        if rates:
+            scores = [float(corpus.estimates[name].mean[0]) for name in rates]
+            series.append(Series(label, list(rates.values()), scores, labels=list(rates)))
+    panel = Panel("scatter", "Test documents a second", "ROUGE-1", series, log_x=True)
+    title = measured.title("Quality against cost", corpus.competitors.values())
+    return Plot("cost", title, [panel])

@@ -1,0 +1,57 @@
+"""The documents that the HTML page carries: a seeded sample, bounded in number and size."""
+
+import numpy as np
+
+from reports.measured import Corpus
+from reports.model import Browser, Document, Extract
+from reports.text import clip
+
+MOST_DOCUMENTS = 200
+MOST_CHARACTERS = 2_000_000
+MOST_SENTENCES = 200
+LONGEST_SENTENCE = 1000  # characters
+
+
+def browser(corpus: Corpus) -> Browser | None:
+    if not corpus.finished:
+        return None
+    total = corpus.documents.num_rows
+    names = [name for name in corpus.in_order() if name in corpus.finished]
+    documents: dict[int, Document] = {}
+    characters = 0
+    for row in np.random.default_rng(0).permutation(total)[:MOST_DOCUMENTS].tolist():
+        document = documents[row] = _document(corpus, names, row)
+        texts = [document.sentences, document.reference, *(e.sentences for e in document.extracts)]
+        characters += sum(len(sentence) for text in texts for sentence in text)
+        if characters > MOST_CHARACTERS:
+            break
+    note = f"All {total:,} test documents."
+    if len(documents) < total:
+        note = (
+            f"A seeded sample of {len(documents):,} of the {total:,} test documents, to keep the "
+            "page small. The run folder holds every prediction."
+        )
+    if any(len(entry.done) > 1 for entry in corpus.finished.values()):
+        note += " Summaries are those of each system's first seed."
+    return Browser([documents[row] for row in sorted(documents)], note)
+
+
+def _document(corpus: Corpus, names: list[str], row: int) -> Document:
+    (stored,) = corpus.documents.slice(row, 1).to_pylist()
+    sentences = _bounded(stored["sentences"])
+    extracts = []
+    for name in names:
+        entry = corpus.finished[name]
+        table = entry.predictions[0]
+        indices = table["indices"][row].as_py() or []
+        # Text is repeated only where it cannot be looked up in the article as shown.
+        in_article = indices and max(indices) < len(sentences)
+        text = [] if in_article else _bounded(table["sentences"][row].as_py())
+        extracts.append(Extract(name, indices, text, entry.scores[0, row].round(2).tolist()))
+    left_out = len(stored["sentences"]) - len(sentences)
+    identifier, reference = clip(stored["id"], 100), _bounded(stored["reference"])
+    return Document(identifier, stored["source"], sentences, left_out, reference, extracts)
+
+
+def _bounded(sentences: list[str]) -> list[str]:
+    return [clip(sentence, LONGEST_SENTENCE) for sentence in sentences[:MOST_SENTENCES]]

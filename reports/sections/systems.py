@@ -1,0 +1,94 @@
+"""What each system chose, how its training went, and where it departs from its paper."""
+
+from collections.abc import Iterator
+
+from harness.results import Result, Training
+from reports import cells
+from reports.measured import Entry, Measured
+from reports.model import Cell, Column, Row, Section, Table, number
+
+_SYSTEM = Column("System", numeric=False)
+
+
+def systems(measured: Measured) -> Section:
+    tables = [_summaries(measured), _training(measured), _differences(measured)]
+    return Section("Systems", [table for table in tables if table.rows])
+
+
+def trainings(measured: Measured) -> Iterator[tuple[Entry, Result, Training]]:
+    """Each training once, though several cells may share it."""
+    seen = set()
+    for corpus in measured.corpora.values():
+        for name in corpus.in_order():
+            for result in corpus.entries[name].results:
+                if result.training and result.training.folder not in seen:
+                    seen.add(result.training.folder)
+                    yield corpus.entries[name], result, result.training
+
+
+def training_name(entry: Entry, result: Result) -> Cell:
+    return Cell(f"{entry.name} (seed {result.seed})" if len(entry.results) > 1 else entry.name)
+
+
+def share_cut(entry: Entry) -> Cell:
+    """The percentage of test documents that the system could not read whole."""
+    share = entry.mean(lambda r: None if r.truncated is None else 100 * r.truncated / r.documents)
+    return number(share, ".1f")
+
+
+def _summaries(measured: Measured) -> Table:
+    corpus = measured.main
+    entries = [corpus.finished[name] for name in corpus.in_order() if name in corpus.finished]
+    rows = [
+        Row(
+            [
+                Cell(entry.name),
+                number(entry.mean(lambda result: result.summary_sentences), ".1f"),
+                number(entry.mean(lambda result: result.summary_words), ".1f"),
+                number(entry.mean(lambda result: result.lead_overlap), ".1f"),
+                number(entry.mean(lambda result: result.truncated), ",.0f"),
+                share_cut(entry),
+            ]
+        )
+        for entry in entries
+    ]
+    columns = [Column(name, "Summary") for name in ("Sentences", "Words", "In Lead-3 %")]
+    columns += [Column(name, "Truncated") for name in ("Documents", "%")]
+    notes = [
+        "In Lead-3: the share of chosen sentences that are among the first three. "
+        "Near 100, a system has learned position and little else.",
+        "Truncated: test documents that the system could not read whole (n/a: it sets no limit).",
+    ]
+    title = measured.title(f"Summaries and truncation on {corpus.label}", entries)
+    return Table("summaries", title, [_SYSTEM, *columns], rows, notes, cells.signature(entries))
+
+
+def _training(measured: Measured) -> Table:
+    rows, notes, entries = [], [], []
+    for entry, result, training in trainings(measured):
+        name = training_name(entry, result)
+        best = next((v for v in training.validations if v.step == training.best_step), None)
+        figures = [number(x, ",") for x in (training.documents, training.steps, training.best_step)]
+        figures.append(number(best.rouge1 if best else None))
+        ended = Cell(training.ended_by)
+        if training.collapsed:
+            ended = Cell(f"{training.ended_by}; collapsed", style="alert")
+        rows.append(Row([name, *figures, ended], f"Trained on {measured.label(training.corpus)}"))
+        if training.resumed_from_step:
+            notes.append(f"{name.text} resumed from step {training.resumed_from_step:,}.")
+        entries.append(entry)
+    columns = [Column(name) for name in ("Documents", "Steps", "Best step", "Validation R-1")]
+    columns = [_SYSTEM, *columns, Column("Ended by", numeric=False)]
+    title = measured.title("Training", entries)
+    return Table("training", title, columns, rows, notes, cells.signature(entries))
+
+
+def _differences(measured: Measured) -> Table:
+    corpus = measured.main
+    declared = {
+        corpus.entries[name].first.base: corpus.entries[name].first.description.differences
+        for name in corpus.in_order()
+    }
+    rows = [Row([Cell(name), Cell(text)]) for name, text in declared.items() if text]
+    columns = [_SYSTEM, Column("What differs", numeric=False)]
+    return Table("differences", "Departures from the published methods", columns, rows)
