@@ -39,11 +39,11 @@ _LAYER_NAMES = {
         for kind, suffix in (("local", ""), ("global", "_global"))
         for projection in ("query", "key", "value")
     },
-    "output": "attention.output.dense",
-    "attention_norm": "attention.output.LayerNorm",
-    "expand": "intermediate.dense",
-    "contract": "output.dense",
-    "ffn_norm": "output.LayerNorm",
+    "feed_forward.output": "attention.output.dense",
+    "feed_forward.attention_norm": "attention.output.LayerNorm",
+    "feed_forward.expand": "intermediate.dense",
+    "feed_forward.contract": "output.dense",
+    "feed_forward.ffn_norm": "output.LayerNorm",
 }
 
 

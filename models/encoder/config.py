@@ -37,6 +37,8 @@ class EncoderConfig(Settings):
     """Dropout on attention weights. Above 0, training cannot use the fused CUDA kernel."""
     checkpointing: bool = False
     """Recompute each layer in the backward pass, to save memory."""
+    fused: bool = True
+    """On CUDA, use FlexAttention and compiled layers where they pass their checks."""
     norm_epsilon: float = Field(1e-5, gt=0)
     """Added to the variance in layer normalisation."""
     extended: bool = False

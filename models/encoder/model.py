@@ -1,13 +1,19 @@
-"""The encoder: post-norm Transformer layers over the rows of a packed batch."""
+"""The encoder: post-norm Transformer layers over the rows of a packed batch.
+
+Shapes: n rows in all, m of them queries, width d, h heads of size s.
+"""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.utils.checkpoint import checkpoint
 
+from models.encoder.backend import PORTABLE, Backend, choose_backend
 from models.encoder.config import EncoderConfig
 from models.encoder.packing import Packed, inner_windows
-from models.encoder.pattern import Pattern, attend
+from models.encoder.pattern import Kernel
+from models.encoder.tiled import Tiled
+from models.fast_cpu import Dropout, Linear, autocast_dtype
 
 
 class Attention(nn.Module):
@@ -15,19 +21,61 @@ class Attention(nn.Module):
         super().__init__()
         self.heads = config.heads
         self.dropout = config.attention_dropout
-        self.query = nn.Linear(config.width, config.width)
-        self.key = nn.Linear(config.width, config.width)
-        self.value = nn.Linear(config.width, config.width)
+        self.query = Linear(config.width, config.width)
+        # A bias on the keys would shift all of a query's scores alike, which softmax ignores.
+        self.key = Linear(config.width, config.width, bias=False)
+        self.value = Linear(config.width, config.width)
 
-    def forward(self, queries: Tensor, x: Tensor, pattern: Pattern) -> Tensor:
-        q, k, v = (
-            each.unflatten(1, (self.heads, -1))
-            for each in (self.query(queries), self.key(x), self.value(x))
-        )
-        return attend(pattern, q, k, v, self.dropout if self.training else 0.0).flatten(1)
+    def forward(self, queries: Tensor, x: Tensor, kernel: Kernel) -> Tensor:
+        """(m, d), (n, d) -> (m, d)"""
+        dropout = self.dropout if self.training else 0.0
+        q = self._by_head(self.query(queries))  # (m, h, s)
+        if (
+            isinstance(kernel, Tiled)
+            and not dropout
+            and kernel.pairs * self.heads < 0.8 * x.numel()
+        ):
+            return self._folded(q, x, kernel)
+        k, v = self._by_head(self.key(x)), self._by_head(self.value(x))  # (n, h, s)
+        return kernel(q, k, v, dropout).flatten(1)
+
+    def _folded(self, q: Tensor, x: Tensor, kernel: Tiled) -> Tensor:
+        """For few queries it is cheaper to project them than every key and value.
+
+        q . (K x) = (K'q) . x, and as the weights sum to 1, sum of w (V x + b) = V (sum of w x) + b.
+        """
+        key, value = (each.weight.unflatten(0, (self.heads, -1)) for each in (self.key, self.value))
+        # The kernel divides by the root of d, where the root of s is due.
+        wide = torch.einsum("mhs,hsd->mhd", q * self.heads**0.5, key)
+        means = kernel(wide, x[:, None], x[:, None], 0.0)  # (m, h, d)
+        output = torch.einsum("mhd,hsd->mhs", means, value).flatten(1)
+        return output + self.value.bias.to(output.dtype)
+
+    def _by_head(self, rows: Tensor) -> Tensor:
+        return rows.unflatten(1, (self.heads, -1))
+
+
+class FeedForward(nn.Module):
+    """All that follows attention in a layer. It treats each row alone."""
+
+    def __init__(self, config: EncoderConfig) -> None:
+        super().__init__()
+        self.output = Linear(config.width, config.width)
+        self.attention_norm = nn.LayerNorm(config.width, config.norm_epsilon)
+        self.expand = Linear(config.width, config.ffn)
+        self.contract = Linear(config.ffn, config.width)
+        self.ffn_norm = nn.LayerNorm(config.width, config.norm_epsilon)
+        self.dropout = Dropout(config.dropout)
+
+    def forward(self, x: Tensor, attended: Tensor) -> Tensor:
+        """(m, d), (m, d) -> (m, d)"""
+        x = self.attention_norm(x + self.dropout(self.output(attended)))
+        return self.ffn_norm(x + self.dropout(self.contract(F.gelu(self.expand(x)))))
 
 
 class Layer(nn.Module):
+    """It has only the projections that can reach a marked row, so every weight gets a gradient."""
+
     def __init__(self, config: EncoderConfig, last: bool) -> None:
         super().__init__()
         self.attention = nn.ModuleDict()
@@ -35,49 +83,65 @@ class Layer(nn.Module):
             self.attention["local"] = Attention(config)
         if config.has_global_tokens:
             self.attention["global"] = Attention(config)
-        self.output = nn.Linear(config.width, config.width)
-        self.attention_norm = nn.LayerNorm(config.width, config.norm_epsilon)
-        self.expand = nn.Linear(config.width, config.ffn)
-        self.contract = nn.Linear(config.ffn, config.width)
-        self.ffn_norm = nn.LayerNorm(config.width, config.norm_epsilon)
-        self.dropout = nn.Dropout(config.dropout)
+        self.feed_forward = FeedForward(config)
 
-    def forward(self, queries: Tensor, x: Tensor, patterns: dict[str, Pattern]) -> Tensor:
-        parts = queries.split([patterns[kind].spans.shape[1] for kind in self.attention])
-        attended = torch.cat(
-            [
-                attention(part, x, patterns[kind])
-                for (kind, attention), part in zip(self.attention.items(), parts, strict=True)
-            ]
-        )
-        y = self.attention_norm(queries + self.dropout(self.output(attended)))
-        return self.ffn_norm(y + self.dropout(self.contract(F.gelu(self.expand(y)))))
+    def forward(
+        self, x: Tensor, wanted: Tensor | None, kernels: dict[str, Kernel], backend: Backend
+    ) -> Tensor:
+        """(n, d) -> (m, d): the rows `wanted`, or all. Local queries come before global ones."""
+        keys = x.to(autocast_dtype(x))  # cast once, for all the projections
+        x, queries = (x, keys) if wanted is None else (x[wanted], keys[wanted])
+        if len(self.attention) == 1:
+            ((kind, attention),) = self.attention.items()
+            attended = attention(queries, keys, kernels[kind])
+        else:
+            parts = queries.split([kernels[kind].pattern.queries for kind in self.attention])
+            attended = torch.cat(
+                [
+                    attention(part, keys, kernels[kind])
+                    for (kind, attention), part in zip(self.attention.items(), parts, strict=True)
+                ]
+            )
+        return backend.call(self.feed_forward, x, attended)
 
 
 class Encoder(nn.Module):
     def __init__(self, config: EncoderConfig) -> None:
         super().__init__()
         self.config = config
-        self.backend = "tiled"
-        self.words = nn.Embedding(config.vocabulary, config.width)
-        self.positions = nn.Embedding(config.max_tokens, config.width)
-        self.segments = nn.Embedding(config.token_types, config.width)
+        self.backend = PORTABLE.name  # what the latest forward pass ran on
+        self.words = _embedding(config.vocabulary, config.width)
+        self.positions = _embedding(config.max_tokens, config.width)
+        self.segments = _embedding(config.token_types, config.width)
         self.norm = nn.LayerNorm(config.width, config.norm_epsilon)
-        self.dropout = nn.Dropout(config.dropout)
+        self.dropout = Dropout(config.dropout)
         self.layers = nn.ModuleList(
             Layer(config, last=index == config.layers - 1) for index in range(config.layers)
         )
 
     def forward(self, packed: Packed) -> Tensor:
+        """The final states of the marked tokens, (marks, d), in document order."""
         x = self.words(packed.tokens) + self.positions(packed.positions)
-        x = self.dropout(self.norm(x + self.segments(packed.segments)))
-        local = dict(zip(inner_windows(self.config), packed.local, strict=True))
-        for layer, window in zip(self.layers[:-1], self.config.windows[:-1], strict=True):
-            x = self._run(layer, x, x, {"local": local[window], "global": packed.global_})
-        last = {"local": packed.last, "global": packed.last}
-        return self._run(self.layers[-1], x[packed.marks], x, last)
+        x = self.dropout(self.norm(x + self.segments(packed.segments)))  # (n, d)
+
+        backend = choose_backend(self.config, x, self.training, FeedForward)
+        self.backend = backend.name
+        local = dict(
+            zip(inner_windows(self.config), map(backend.kernel, packed.local), strict=True)
+        )
+        global_, last = backend.kernel(packed.global_), backend.kernel(packed.last)
+
+        *inner_layers, last_layer = self.layers
+        for layer, window in zip(inner_layers, self.config.windows, strict=False):
+            x = self._run(layer, x, None, {"local": local[window], "global": global_}, backend)
+        return self._run(last_layer, x, packed.marks, {"local": last, "global": last}, backend)
 
     def _run(self, layer: nn.Module, *inputs: object) -> Tensor:
         if self.config.checkpointing and torch.is_grad_enabled():
             return checkpoint(layer, *inputs, use_reentrant=False)
         return layer(*inputs)
+
+
+def _embedding(count: int, width: int) -> nn.Embedding:
+    # Uniform, with BERT's spread: on the meta device a normal draw would import the compiler.
+    return nn.Embedding(count, width, _weight=torch.empty(count, width).uniform_(-0.035, 0.035))

@@ -1,39 +1,81 @@
-"""Which keys each query sees."""
+"""Which keys each query sees: the one definition that every attention kernel follows."""
 
-from typing import NamedTuple
+from itertools import pairwise
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
 
+TILE = 128
+
+
+class Spans(NamedTuple):
+    """For each query, two half-open runs of key rows. Each bound ascends with the query."""
+
+    local_start: Tensor
+    local_end: Tensor
+    global_start: Tensor
+    global_end: Tensor
+
+
+def sees(spans: Spans, query: Tensor, key: Tensor) -> Tensor:
+    in_window = (spans.local_start[query] <= key) & (key < spans.local_end[query])
+    is_its_global = (spans.global_start[query] <= key) & (key < spans.global_end[query])
+    return in_window | is_its_global
+
+
+class Tile(NamedTuple):
+    """Consecutive queries, and the two runs that hold all their keys."""
+
+    start: int
+    end: int
+    local_start: int
+    local_end: int
+    global_start: int
+    global_end: int
+    is_full: bool  # each of the queries sees each of the keys
+
+    @property
+    def pairs(self) -> int:
+        keys = self.local_end - self.local_start + self.global_end - self.global_start
+        return (self.end - self.start) * keys
+
 
 class Pattern(NamedTuple):
-    spans: Tensor
+    spans: Spans
     keys: int
-    tiles: list[list[int]]
+    tiles: tuple[Tile, ...]
+
+    @property
+    def queries(self) -> int:
+        return len(self.spans.local_start)
 
 
-def sees(spans: Tensor, query: Tensor, key: Tensor) -> Tensor:
-    first, last, first_global, last_global = (bound[query] for bound in spans)
-    return ((first <= key) & (key < last)) | ((first_global <= key) & (key < last_global))
+class Kernel(Protocol):
+    """Attention under one pattern, set up once for all the layers that share it."""
+
+    pattern: Pattern
+
+    def __call__(self, q: Tensor, k: Tensor, v: Tensor, dropout: float) -> Tensor:
+        """Each is (rows, heads, size). Scores are divided by the root of the size."""
 
 
-def make_pattern(spans: np.ndarray, documents: np.ndarray, keys: int) -> Pattern:
-    tiles = []
-    for rows in np.split(np.arange(len(documents)), np.flatnonzero(np.diff(documents)) + 1):
-        for start in rows[::128]:
-            end = min(start + 128, rows[-1] + 1)
-            bounds = start, end, spans[0, start], spans[1, end - 1], *spans[2:, start]
-            tiles.append([*map(int, bounds)])
-    return Pattern(torch.from_numpy(spans.astype(np.int32)), keys, tiles)
+def make_pattern(bounds: np.ndarray, documents: np.ndarray, keys: int) -> Pattern:
+    """`bounds` is (4, queries), in the order of `Spans`; `documents` is each query's."""
 
+    def tile(start: int, end: int) -> Tile:
+        first, last = bounds[:, start].tolist(), bounds[:, end - 1].tolist()
+        return Tile(start, end, first[0], last[1], first[2], last[3], is_full=first == last)
 
-def attend(pattern: Pattern, q: Tensor, k: Tensor, v: Tensor, dropout: float) -> Tensor:
-    outputs = [q[:0]]
-    for start, end, a, b, c, d in pattern.tiles:
-        keys = torch.cat([torch.arange(a, b), torch.arange(c, d)]).to(q.device)
-        mask = sees(pattern.spans, torch.arange(start, end, device=q.device)[:, None], keys)
-        tile = (each.transpose(0, 1)[None] for each in (q[start:end], k[keys], v[keys]))
-        out = torch.nn.functional.scaled_dot_product_attention(*tile, mask, dropout)
-        outputs.append(out[0].transpose(0, 1))
-    return torch.cat(outputs)
+    # A long document is cut evenly. Short ones share a tile, as each tile has a fixed cost.
+    tiles: list[Tile] = []
+    for start, end in pairwise(np.flatnonzero(np.diff(documents, prepend=-1, append=-1)).tolist()):
+        if tiles and (joined := tile(tiles[-1].start, end)).pairs <= TILE * TILE:
+            tiles[-1] = joined
+        else:
+            count = -(-(end - start) // TILE)
+            cuts = (start + (end - start) * index // count for index in range(count + 1))
+            tiles.extend(tile(*cut) for cut in pairwise(cuts))
+    spans = Spans(*(torch.from_numpy(bound.astype(np.int32)) for bound in bounds))
+    return Pattern(spans, keys, tuple(tiles))

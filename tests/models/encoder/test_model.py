@@ -22,4 +22,5 @@ def test_outputs_and_gradients_equal_the_library(attention, window, every):
     for name, gradient in gradients.items():
         theirs = expected_gradients.pop(f"model.{library_name(name)}")
         assert_close(gradient, theirs[-len(gradient) :], atol=1e-4, rtol=0, msg=name)
-    assert not any(each is not None and each.any() for each in expected_gradients.values())
+    # What the encoder leaves out has no effect.
+    assert all(each is None or each.abs().max() < 1e-5 for each in expected_gradients.values())

@@ -1,0 +1,94 @@
+"""The choice between the fused CUDA code and the portable code."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from models.encoder.compiling import agrees, compiled
+from models.encoder.config import EncoderConfig
+from models.encoder.flex import Flex
+from models.encoder.packing import pack
+from models.encoder.pattern import Kernel, Pattern, Spans
+from models.encoder.tiled import Tiled
+from models.fast_cpu import autocast_dtype
+
+FUSED_DEVICES = ("cuda",)
+
+
+class Backend(NamedTuple):
+    name: str
+    kernel: Callable[[Pattern], Kernel]
+    call: Callable[[nn.Module, Tensor, Tensor], Tensor]  # runs a layer's feed-forward part
+
+
+def _call(feed_forward: nn.Module, x: Tensor, attended: Tensor) -> Tensor:
+    return feed_forward(x, attended)
+
+
+PORTABLE = Backend("tiled", Tiled, _call)
+
+
+def choose_backend(
+    config: EncoderConfig, x: Tensor, training: bool, feed_forward: type[nn.Module]
+) -> Backend:
+    """The fastest code that has passed its check, for states like `x`."""
+    if not config.fused or x.device.type not in FUSED_DEVICES:
+        return PORTABLE
+    case = x.device, autocast_dtype(x), torch.is_grad_enabled()
+    backend = PORTABLE
+    if not (training and config.attention_dropout) and _flex_works(config, *case):
+        backend = backend._replace(name="flex", kernel=Flex)
+    if _compiling_works(feed_forward, config, *case):
+        backend = backend._replace(name=f"{backend.name}+compiled", call=compiled(_call))
+    return backend
+
+
+@cache
+def _flex_works(
+    config: EncoderConfig, device: torch.device, dtype: torch.dtype, gradients: bool
+) -> bool:
+    # Lengths that give blocks of every kind: full, partial, skipped, ragged and shared.
+    documents = [np.zeros(length, int) for length in (900, 1, 70, 333)]
+    marks = [np.arange(0, len(document), 23) for document in documents]
+    packed = pack(documents, marks, EncoderConfig())
+    shape = 3, len(packed.tokens), config.heads, config.width // config.heads
+    q, k, v = (each.clone().requires_grad_(gradients) for each in _random(shape, device, dtype))
+
+    def attend(kernel: Callable[[Pattern], Kernel]) -> Tensor:
+        outputs = []
+        patterns = packed.local[0], packed.global_
+        for pattern, queries in zip(patterns, q.tensor_split([packed.local_rows]), strict=True):
+            spans = Spans(*(bound.to(device) for bound in pattern.spans))
+            outputs.append(kernel(pattern._replace(spans=spans))(queries.clone(), k, v, 0.0))
+        return torch.cat(outputs)
+
+    return agrees("FlexAttention", lambda: attend(Flex), lambda: attend(Tiled), (q, k, v))
+
+
+@cache
+def _compiling_works(
+    feed_forward: type[nn.Module],
+    config: EncoderConfig,
+    device: torch.device,
+    dtype: torch.dtype,
+    gradients: bool,
+) -> bool:
+    with torch.random.fork_rng(devices=[]):
+        layer = feed_forward(config).to(device).eval()
+    x, attended = _random((2, 300, config.width), device, torch.float32)
+    inputs = [each.clone().requires_grad_(gradients) for each in (x, attended.to(dtype))]
+    return agrees(
+        "The compiled layer",
+        lambda: compiled(_call)(layer, *inputs),
+        lambda: layer(*inputs),
+        (*inputs, *layer.parameters()),
+    )
+
+
+def _random(shape: tuple[int, ...], device: torch.device, dtype: torch.dtype) -> Tensor:
+    """A check must leave the run's random numbers alone, or a resumed run would differ."""
+    return torch.randn(shape, generator=torch.Generator().manual_seed(0)).to(device, dtype)

@@ -1,0 +1,71 @@
+"""Block-sparse attention in one fused kernel, forward and backward."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+from torch.nn.attention.flex_attention import BlockMask, flex_attention
+
+from models.encoder.compiling import compiled
+from models.encoder.pattern import Pattern, Spans, sees
+
+BLOCK = 128
+# Shorter inputs are padded, as one block or less would be compiled as a case of its own.
+_FEWEST_ROWS = 2 * BLOCK
+
+
+class Flex:
+    """A `Kernel` with no dropout. Its mask is built on the device, with no wait for the host."""
+
+    def __init__(self, pattern: Pattern) -> None:
+        self.pattern = pattern
+        # A padding query has empty spans, and flex gives it zeros.
+        self.spans = Spans(*map(_padded, pattern.spans))
+        partial, full = block_maps(self.spans, max(pattern.keys, _FEWEST_ROWS))
+        self.tables = [
+            table for blocks in (partial, full, partial.T, full.T) for table in _listed(blocks)
+        ]
+
+    def __call__(self, q: Tensor, k: Tensor, v: Tensor, dropout: float) -> Tensor:
+        if dropout:
+            raise ValueError("FlexAttention has no dropout.")
+        output = compiled(_attend)(_padded(q), _padded(k), _padded(v), self.spans, self.tables)
+        return output if len(output) == len(q) else output[: len(q)]
+
+
+def block_maps(spans: Spans, keys: int) -> tuple[Tensor, Tensor]:
+    """Which blocks need the mask, and which are seen whole; each (query blocks, key blocks)."""
+    key_start = torch.arange(0, keys, BLOCK, device=spans.local_end.device)
+    key_end = key_start + BLOCK
+    touched, whole = [], []
+    for bounds in (spans[:2], spans[2:]):
+        start, end = (F.pad(bound, (0, -len(bound) % BLOCK)).view(-1, BLOCK) for bound in bounds)
+        is_empty = start >= end
+        earliest = start.masked_fill(is_empty, keys).amin(1, keepdim=True)
+        latest = end.masked_fill(is_empty, 0).amax(1, keepdim=True)
+        touched.append((earliest < key_end) & (key_start < latest))
+        whole.append((start.amax(1)[:, None] <= key_start) & (key_end <= end.amin(1)[:, None]))
+    full = whole[0] | whole[1]
+    return (touched[0] | touched[1]) & ~full, full
+
+
+def _listed(blocks: Tensor) -> tuple[Tensor, Tensor]:
+    """Flex's form of a block map: each row's count, and its columns with the chosen ones first."""
+    chosen = blocks.contiguous().int()[None, None]
+    return chosen.sum(-1).int(), chosen.argsort(dim=-1, descending=True, stable=True).int()
+
+
+def _padded(rows: Tensor) -> Tensor:
+    if len(rows) >= _FEWEST_ROWS:
+        return rows
+    return torch.cat([rows, rows.new_zeros(_FEWEST_ROWS - len(rows), *rows.shape[1:])])
+
+
+def _attend(q: Tensor, k: Tensor, v: Tensor, spans: Spans, tables: list[Tensor]) -> Tensor:
+    mask = BlockMask(
+        (q.shape[0], k.shape[0]),
+        *tables,
+        BLOCK_SIZE=(BLOCK, BLOCK),
+        mask_mod=lambda batch, head, query, key: sees(spans, query, key),
+    )
+    q, k, v = (rows.transpose(0, 1)[None] for rows in (q, k, v))
+    return flex_attention(q, k, v, block_mask=mask)[0].transpose(0, 1)
