@@ -40,4 +40,4 @@ def _paper_tables(measured: Measured) -> list[Section]:
 
 def _ablations(measured: Measured) -> list[Section]:
     tables = [scores.unvaried(measured), *scores.seeds(measured)]
-    return [Section("Scores", tables), *ablations(measured), systems(measured), costs(measured)]
+    return [Section("Scores", tables), *ablations(measured), systems(measured)]

@@ -50,6 +50,14 @@ SAME_DECODER: dict[str, Rouge] = {
     PROPOSED: COMBINED[PROPOSED],
 }
 
+ENCODERS = {
+    "nn-se": ("CNN", "LSTM"),
+    "hssas": ("Bi-LSTM + Attention", "Bi-LSTM + Attention"),
+    "bert-extr": ("BERT", "none"),
+    RIVAL: ("BERT", "Transformer"),
+    PROPOSED: ("Longformer", "Transformer"),
+}
+
 # Table 4.
 BY_PUBLISHER: dict[str, dict[str, Rouge]] = {
     "cnn": {

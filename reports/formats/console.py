@@ -14,7 +14,6 @@ from reports.text import printable
 
 _GAP = 2
 _LONGEST_WORD = 26  # a text column is not kept wider than this for the sake of one word
-_PROSE_WIDTH = 100
 _STYLES = {"plain": "", "strong": "bold", "faint": "dim", "alert": "red"}
 
 
@@ -51,7 +50,7 @@ class _Printer:
 
     def prose(self, text: str | Text, style: str = "", bullet: str = "") -> None:
         body = Text(printable(text)) if isinstance(text, str) else text
-        width = max(1, min(self.console.width, _PROSE_WIDTH) - len(bullet))
+        width = max(1, self.console.width - len(bullet))
         for index, line in enumerate(body.wrap(self.console, width)):
             self.line([Text(" " * len(bullet) if index else bullet) + line], style)
 
@@ -110,7 +109,8 @@ class _Printer:
         self.line(rule, "dim")
         for index, row in enumerate(table.rows):
             if row.group and (index == 0 or row.group != table.rows[index - 1].group):
-                self.prose(row.group, "italic cyan")
+                heading = Text.assemble((printable(row.group), "italic cyan"), " ")
+                self.prose(heading.append("·" * (len(rule[0]) - heading.cell_len), "dim"))
             self.row(table, [column[index] for column in texts], widths)
         self.line(rule, "dim")
 
@@ -170,6 +170,13 @@ def _width_ranges(table: Table) -> list[tuple[int, int]]:
             longest = max(map(cell_len, words), default=1)
             least = max(least, min(longest + 1, contents, _LONGEST_WORD))
         ranges.append((least, max(contents, cell_len(name), least)))
+    end = 0
+    for group, span in table.column_groups():
+        end += span
+        width = sum(least + _GAP for least, _ in ranges[end - span : end]) - _GAP
+        if group and (short := cell_len(printable(group)) + 2 - width) > 0:
+            least, most = ranges[end - 1]
+            ranges[end - 1] = least + short, max(least + short, most)
     return ranges
 
 

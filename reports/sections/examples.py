@@ -8,11 +8,11 @@ import numpy as np
 
 from harness.rouge import tokenize
 from reports import published
-from reports.measured import Measured
+from reports.measured import Corpus, Entry, Measured
 from reports.model import Block, Example, Paragraph, Passage, Section, Span
 from reports.text import clip
 
-_QUANTILES = {"a typical document": 0.5, "a good document": 0.9}
+_QUANTILES = {"A typical document": 0.5, "A good document": 0.9}
 _MOST_SENTENCES = 12
 _LONGEST_SENTENCE = 800  # characters
 _WORD = re.compile(r"[^\W_]+")
@@ -35,51 +35,51 @@ def examples(measured: Measured) -> Section:
     ]
     order = np.argsort(entry.scores[0, :, 0], kind="stable")
     rows = {int(order[round(q * (len(order) - 1))]): kind for kind, q in _QUANTILES.items()}
-    for row, kind in rows.items():
-        summary, reference = match_content(
-            _bounded(entry.predictions[0]["sentences"][row].as_py()),
-            _bounded(corpus.documents["reference"][row].as_py()),
-        )
-        scores = " / ".join(f"{score:.2f}" for score in entry.scores[0, row])
-        passages = [Passage("Reference", reference), Passage(f"{name} (ROUGE {scores})", summary)]
-        identifier = clip(corpus.documents["id"][row].as_py(), 40)
-        blocks.append(Example(f"{kind.capitalize()}: {identifier}", passages))
+    blocks += [example(kind, corpus, [entry], row) for row, kind in rows.items()]
     return Section(measured.title(title, [entry]), blocks)
 
 
-def match_content(
-    summary: Sequence[str], reference: Sequence[str]
-) -> tuple[list[list[Span]], list[list[Span]]]:
-    """Both texts as spans. A run of stems that they share gets its reference sentence's number.
+def example(title: str, corpus: Corpus, entries: Sequence[Entry], row: int) -> Example:
+    """One document's reference above the first seed's summary from each system."""
+    reference = [_Sentence(text) for text in _bounded(corpus.documents["reference"][row].as_py())]
+    passages = []
+    for entry in entries:
+        summary = [_Sentence(s) for s in _bounded(entry.predictions[0]["sentences"][row].as_py())]
+        _match(summary, reference)
+        scores = " / ".join(f"{score:.2f}" for score in entry.scores[0, row])
+        passages.append(Passage(f"{entry.name} (ROUGE {scores})", [s.spans() for s in summary]))
+    passages.insert(0, Passage("Reference", [sentence.spans() for sentence in reference]))
+    return Example(f"{title}: {clip(corpus.documents['id'][row].as_py(), 40)}", passages)
 
-    Longer runs go first, and a word is matched once, as in ROUGE.
+
+def _match(summary: Sequence["_Sentence"], reference: Sequence["_Sentence"]) -> None:
+    """Gives each run of stems that the two share the number of its reference sentence.
+
+    Longer runs go first, and a summary matches a reference word once, as in ROUGE.
     """
-    ours, theirs = [_Sentence(text) for text in summary], [_Sentence(text) for text in reference]
     runs = [
-        (size, sentence, start, number, target, target_start)
-        for sentence in ours
-        for number, target in enumerate(theirs)
-        for start, target_start, size in _shared_runs(sentence.stems, target.stems)
+        (sentence, number, run)
+        for sentence in summary
+        for number, target in enumerate(reference)
+        for run in _shared_runs(sentence.stems, target.stems)
     ]
-    for size, sentence, start, number, target, target_start in sorted(runs, key=lambda r: -r[0]):
-        free = [
-            offset
-            for offset in range(size)
-            if sentence.matches[start + offset] is target.matches[target_start + offset] is None
-        ]
-        longest = max((len(sentence.words[start + offset][0]) for offset in free), default=0)
+    used: set[tuple[int, int]] = set()
+    for sentence, number, run in sorted(runs, key=lambda item: -len(item[2])):
+        free = [(i, j) for i, j in run if sentence.matches[i] is None and (number, j) not in used]
+        longest = max((len(sentence.words[i][0]) for i, _ in free), default=0)
         if longest >= (_CONTENT_ALONE if len(free) == 1 else _CONTENT_IN_A_RUN):
-            for offset in free:
-                sentence.matches[start + offset] = target.matches[target_start + offset] = number
-    return [sentence.spans() for sentence in ours], [sentence.spans() for sentence in theirs]
+            for i, j in free:
+                sentence.matches[i] = reference[number].matches[j] = number
+                used.add((number, j))
 
 
-def _shared_runs(first: list[bytes], second: list[bytes]) -> Iterator[tuple[int, int, int]]:
-    """Where each maximal shared run starts in both, and its length."""
+def _shared_runs(first: list[bytes], second: list[bytes]) -> Iterator[list[tuple[int, int]]]:
+    """Each maximal shared run, as the places of its words in both."""
     for i, stem in enumerate(first):
         for j, other in enumerate(second):
             if stem == other and not (i and j and first[i - 1] == second[j - 1]):
-                yield i, j, sum(takewhile(bool, map(bytes.__eq__, first[i:], second[j:])))
+                size = sum(takewhile(bool, map(bytes.__eq__, first[i:], second[j:])))
+                yield [(i + offset, j + offset) for offset in range(size)]
 
 
 class _Sentence:

@@ -36,7 +36,15 @@ def same_decoder(measured: Measured) -> Table:
     ]
     title = f"Table 3. Encoders compared on {corpus.label}"
     notes = ["Marks are those of Table 2.", *published.SAME_DECODER_NOTES]
-    return _beside(measured, corpus, "table-3", title, names, published.SAME_DECODER, notes)
+    table = _beside(measured, corpus, "table-3", title, names, published.SAME_DECODER, notes)
+    # Encoders are this table's subject, so a system that has not run shows the paper's.
+    rows = []
+    for name, row in zip(names, table.rows, strict=True):
+        if name not in corpus.entries:
+            encoders = [Cell(encoder, style="faint") for encoder in published.ENCODERS[name]]
+            row = Row([*row.cells[:-4], *encoders, *row.cells[-2:]])
+        rows.append(row)
+    return replace(table, rows=rows)
 
 
 def by_publisher(measured: Measured) -> list[Table | Paragraph]:
@@ -108,12 +116,12 @@ def _beside(
         quoted = figures.get(name, (None,) * 3)
         spec = ".1f" if all(x is None or round(x, 1) == x for x in quoted) else ".2f"
         entry = corpus.entries.get(name)
-        about = _about(entry.first.description) if entry else [Cell()] * 3
+        about = _about(entry.first.description) if entry else [Cell()] * 4
         scores = [*_scores(corpus, name), *(cells.quoted(x, spec) for x in quoted)]
         rows.append(Row([Cell(name), *scores, *about]))
     entries = [corpus.entries[name] for name in names if name in corpus.entries]
     columns = [_SYSTEM, *cells.metric_columns("Measured"), *cells.metric_columns("Published")]
-    described = ("Fidelity", "Sentence / document encoder", "Weights")
+    described = ("Sentence encoder", "Document encoder", "Weights", "Fidelity")
     columns += [Column(name, numeric=False) for name in described]
     notes = [*cells.failures(entries), *notes]
     return Table(
@@ -122,10 +130,11 @@ def _beside(
 
 
 def _about(system: Description) -> list[Cell]:
-    encoders = [system.sentence_encoder, system.document_encoder]
-    both = " / ".join(name or "none" for name in encoders) if any(encoders) else ""
-    weights = system.encoder + (" (stand-in)" if system.stand_in else "")
-    return [Cell(system.fidelity), Cell(both), Cell(weights.strip())]
+    weights = system.encoder + (" (stand-in)" if system.encoder and system.stand_in else "")
+    return [
+        Cell(text)
+        for text in (system.sentence_encoder, system.document_encoder, weights, system.fidelity)
+    ]
 
 
 def _scores(corpus: Corpus, name: str) -> list[Cell]:
