@@ -13,7 +13,7 @@ from harness.system import Scores, System
 
 
 class KLSumSettings(SystemSettings):
-    smoothing: float = Field(0.1, ge=1e-9, le=1e3)
+    smoothing: float = Field(1.0, ge=1e-9, le=1e3)
     """Added to the summary's count of each of the article's words."""
     keep_stop_words: bool = False
     """Count function words as well as content words."""

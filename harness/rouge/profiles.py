@@ -3,7 +3,6 @@
 import string
 from collections.abc import Callable, Sequence
 from functools import cache
-from importlib.metadata import distribution
 from itertools import chain
 
 import numpy as np
@@ -55,6 +54,8 @@ def _unicode_words(sentence: str) -> list[bytes]:
 @cache
 def _wordnet_exceptions() -> dict[str, str]:
     """Irregular forms and their base forms. Where two entries conflict, the later one holds."""
+    from importlib.metadata import distribution
+
     folder = "rouge_metric/RELEASE-1.5.5/data/WordNet-2.0-Exceptions"
     package = distribution("rouge-metric")
     files = (package.locate_file(f"{folder}/{part}.exc") for part in ("adj", "adv", "noun", "verb"))

@@ -11,12 +11,15 @@ import pyarrow as pa
 
 from harness.errors import InputError
 
-_SAMPLED_DOCUMENTS = 500
-_SAMPLED_CHARACTERS = 2_000
+_SAMPLED_DOCUMENTS = 1_000
 # A lost letter breaks its word, so one letter in 50 damages about one word in 10.
-_MOST_LOST_SHARE = 0.02
-# A name or two is a large share of a short text, but no sign of another language.
-_FEW_LETTERS = 20
+_MOST_LOST_LETTERS = 0.02
+# A few names are a large share of a short text, but no sign of another language.
+_LETTERS_OF_A_FEW_NAMES = 50
+_MOST_LOST_DOCUMENTS = 0.01
+
+_ASCII = bytes(range(128))
+_NOT_LETTERS = bytes(code for code in range(256) if not bytes([code]).isalpha())
 
 
 @cache
@@ -33,39 +36,39 @@ def _word_pattern() -> Any:
 
 def words_of_any_script(text: str) -> list[str]:
     """Case-folded runs of letters, marks and digits; single characters in unspaced scripts."""
-    folded = unicodedata.normalize("NFKC", text).casefold()
+    folded = unicodedata.normalize("NFKC", text).casefold().replace("\N{SOFT HYPHEN}", "")
     return _word_pattern().findall(unicodedata.normalize("NFKC", folded))
 
 
 def check_script(documents: Sequence[Sequence[str]] | pa.Array, profile: str) -> None:
-    """Refuse text that `profile` would mostly drop or break, judging by an even sample."""
+    """Refuse text that `profile` would drop or break much of, judging by an even sample."""
     if profile == "unicode":
         return
     rows = np.linspace(0, len(documents) - 1, min(len(documents), _SAMPLED_DOCUMENTS), dtype=int)
-    sample = (documents[row] for row in rows.tolist())
-    if isinstance(documents, pa.Array | pa.ChunkedArray):
-        sample = (document.as_py() for document in sample)  # type: ignore[attr-defined]
-    text = " ".join(" ".join(document)[:_SAMPLED_CHARACTERS] for document in sample)
-    if text.isascii():
-        return
-    composed = unicodedata.normalize("NFC", text)
-    counts = np.bincount(np.frombuffer(composed.encode("utf-32-le", "replace"), "<u4"))
-    kept = 0
     lost: Counter[str] = Counter()
-    for code in np.flatnonzero(counts).tolist():
-        if not chr(code).isalpha():
-            continue
-        if code < 128:
-            kept += counts[code]
-        else:
-            lost[_script(chr(code))] += counts[code]
-    share = lost.total() / max(kept + lost.total(), 1)
-    if share > (_MOST_LOST_SHARE if lost.total() > _FEW_LETTERS else 0.5):
-        raise InputError(
-            f"{share:.0%} of this text's letters are outside ASCII (mostly "
-            f"{lost.most_common(1)[0][0]} script), and the {profile!r} ROUGE profile drops them. "
-            "Use the 'unicode' profile: --rouge unicode."
-        )
+    letters = lost_documents = 0
+    for row in rows.tolist():
+        document = documents[row]
+        text = " ".join(document.as_py() if isinstance(document, pa.Scalar) else document)
+        utf8 = unicodedata.normalize("NFC", text).encode(errors="ignore")
+        kept = len(utf8.translate(None, _NOT_LETTERS))
+        dropped = list(filter(str.isalpha, utf8.translate(None, _ASCII).decode()))
+        lost.update(dropped)
+        letters += kept + len(dropped)
+        lost_documents += len(dropped) > kept
+    if lost.total() > _MOST_LOST_LETTERS * letters + _LETTERS_OF_A_FEW_NAMES:
+        extent = f"{lost.total() / letters:.0%} of the letters are"
+    elif lost_documents > _MOST_LOST_DOCUMENTS * len(rows):
+        extent = f"{lost_documents / len(rows):.0%} of the texts are mostly"
+    else:
+        return
+    scripts: Counter[str] = Counter()
+    for letter, count in lost.items():
+        scripts[_script(letter)] += count
+    raise InputError(
+        f"{extent} outside ASCII ({scripts.most_common(1)[0][0]} script), and the {profile!r} "
+        "ROUGE profile drops such letters. Use the 'unicode' profile: --rouge unicode."
+    )
 
 
 def _script(letter: str) -> str:
