@@ -8,6 +8,7 @@ from statistics import fmean
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from harness import statistics
 from harness.errors import InputError
@@ -138,7 +139,8 @@ class Measured:
                     entries.setdefault(result.system, Entry([], folder)).results.append(result)
             own = documents
             if name != "combined":
-                own = documents.filter([s == name for s in documents["source"].to_pylist()])
+                # Comparing with a Python string would import pandas.
+                own = documents.filter(pc.match_substring_regex(documents["source"], f"^{name}$"))
             self.corpora[name] = Corpus(name, self.label(name), own, entries)
         self.main = next(iter(self.corpora.values()))
 
@@ -152,7 +154,7 @@ class Measured:
     def caveats(self, stand_in: bool = False) -> list[str]:
         """What keeps figures from being the paper's experiment."""
         data = self.run.data
-        sample = "sample data" if self.has_publishers else "other data than the paper's"
+        sample = "sample data" if self.has_publishers else "sample or other data"
         reasons = [] if data.full and data.limit is None else [sample]
         return reasons + ["stand-in encoder"] * stand_in
 

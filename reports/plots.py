@@ -46,7 +46,7 @@ def draw(plot: Plot, file_format: str) -> bytes:
             legend |= _draw_panel(axes, panel)
         if len(legend) > 1:
             names = [_text(label) for label in legend]
-            columns = min(len(names), max(1, 100 // (max(map(len, names)) + 8)))
+            columns = min(len(names), max(1, 112 // (max(map(len, names)) + 8)))
             figure.legend(legend.values(), names, loc="outside upper center", ncols=columns)
         for axes, panel in zip(grid, plot.panels, strict=True):
             _label_points(axes, panel)
@@ -63,6 +63,11 @@ def _categories(panel: Panel) -> list[Any]:
     return list(dict.fromkeys(x for series in panel.series for x in series.x if isinstance(x, str)))
 
 
+def _places(panel: Panel, series: Series) -> Any:
+    categories = _categories(panel)
+    return [categories.index(name) for name in series.x] if categories else series.x
+
+
 def _errors(series: Series) -> Any:
     if not series.intervals:
         return None
@@ -74,7 +79,7 @@ def _draw_panel(axes: Axes, panel: Panel) -> dict[str, Any]:
     categories = _categories(panel)
     entries: dict[str, Any] = {}
     for series, colour, marker in zip(panel.series, cycle(SERIES), cycle(_MARKERS)):
-        x: Any = [categories.index(name) for name in series.x] if categories else series.x
+        x = _places(panel, series)
         if panel.kind == "bar":
             entry: Any = axes.barh(x, series.y, 0.65, xerr=_errors(series), color=colour)
         elif series.shades:
@@ -112,9 +117,9 @@ def _draw_panel(axes: Axes, panel: Panel) -> dict[str, Any]:
 def _label_points(axes: Axes, panel: Panel) -> None:
     """Writes each label at the nearest place that covers no point and no earlier label."""
     labelled = [
-        (label, (x, y))
+        (label, (y, x) if panel.kind == "bar" else (x, y))
         for series in panel.series
-        for label, x, y in zip(series.labels, series.x, series.y, strict=False)
+        for label, x, y in zip(series.labels, _places(panel, series), series.y, strict=False)
     ]
     if not labelled:
         return

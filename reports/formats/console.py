@@ -80,7 +80,8 @@ class _Printer:
                 self.console.line()
             rows = {tuple(row.cells) for row in part.rows}
             same = (t for t, seen in self.printed if t.columns == part.columns and rows <= seen)
-            if index and (earlier := next(same, None)):
+            words_only = not any(column.numeric for column in part.columns)
+            if index and words_only and (earlier := next(same, None)):
                 names = ", ".join(column.full_name for column in part.columns[1:])
                 self.prose(f"{names}: as in {earlier.title.partition('. ')[0]}.", "dim")
             else:

@@ -43,7 +43,7 @@ _SYMBOLS = {
 }
 _LIGATURE = re.compile(r"([-,])(?=\1)")
 _ROWS_ON_A_PAGE = 45
-_WRAP_ABOVE = 30  # characters
+_WRAP_ABOVE = 45  # characters
 
 
 def render(report: Report) -> str:
@@ -139,7 +139,7 @@ def _tabular(table: Table, rows: Sequence[Row]) -> str:
         if column.numeric or longest <= _WRAP_ABOVE:
             alignments += "r" if column.numeric else "l"
         else:
-            width = 9 if longest > 100 else 5.5
+            width = 13 if len(table.columns) == 2 and index else 8
             alignments += rf">{{\raggedright\arraybackslash}}p{{{width}cm}}"
 
     lines = [rf"\fit{{\small\begin{{tabular}}{{{alignments}}}", r"\toprule"]

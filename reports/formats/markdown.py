@@ -70,7 +70,7 @@ def _cell(cell: Cell) -> str:
     text = _escape(cell.text)
     if cell.style in ("strong", "alert"):
         text = f"**{text}**"
-    return " ".join(filter(None, [text, cell.margin + cell.marks]))
+    return " ".join(filter(None, [text, cell.margin + _escape(cell.marks)]))
 
 
 def _table(table: Table) -> Iterator[str]:

@@ -1,5 +1,7 @@
 """Plots of where a gain comes from: document length, sentence position, and cost."""
 
+from bisect import bisect
+
 import numpy as np
 
 from reports.measured import Entry, Measured, numbers
@@ -7,7 +9,7 @@ from reports.model import Panel, Plot, Series
 from reports.published import LEAD, ORACLE, PROPOSED, RIVAL
 
 _LENGTH_BINS = 5
-_POSITION_BINS = {"1": 0, "2": 1, "3": 2, "4-5": 3, "6-10": 5, "11-20": 10, "21-40": 20, "41+": 40}
+_PLACES = (1, 2, 3, 5, 10, 20, 50, 100, 200, 500, 1000)
 
 
 def analysis_plots(measured: Measured) -> list[Plot]:
@@ -26,7 +28,7 @@ def _by_length(measured: Measured, entries: list[Entry]) -> Plot:
     bins = np.array_split(np.argsort(lengths, kind="stable"), min(_LENGTH_BINS, len(lengths)))
     words = [float(np.median(lengths[rows])) for rows in bins]
     means = {e.name: np.array([e.scores[:, rows, 0].mean() for rows in bins]) for e in entries}
-    axis = "Words (equally many documents a point)"
+    axis = "Median words of equal-sized groups"
     series = [Series(name, words, mean.tolist()) for name, mean in means.items()]
     panels = [Panel("line", axis, "ROUGE-1", series)]
     if LEAD in means and len(means) > 1:
@@ -38,15 +40,19 @@ def _by_length(measured: Measured, entries: list[Entry]) -> Plot:
 def _positions(measured: Measured, entries: list[Entry]) -> Plot:
     chosen = {e.name: [table["indices"] for table in e.predictions] for e in entries}
     chosen[ORACLE] = [measured.main.documents["oracle"]]
-    series = []
-    for name, columns in chosen.items():
-        indices = [index for column in columns for row in column.to_pylist() for index in row or ()]
-        if indices:
-            counts, _ = np.histogram(indices, [*_POSITION_BINS.values(), np.inf])
-            series.append(
-                Series(name, list(_POSITION_BINS), (100 * counts / len(indices)).tolist())
-            )
-    panel = Panel("line", "Sentence's place in the document", "% of chosen sentences", series)
+    indices = {
+        name: np.array([i for column in columns for row in column.to_pylist() for i in row or ()])
+        for name, columns in chosen.items()
+    }
+    last = max(each.max(initial=0) for each in indices.values())
+    places = _PLACES[: bisect(_PLACES, last) + 1]
+    series = [
+        Series(name, places, [100 * float(np.mean(each < place)) for place in places])
+        for name, each in indices.items()
+        if each.size
+    ]
+    share = "% of chosen sentences within the first N"
+    panel = Panel("line", "N, in sentences", share, series, log_x=True, x_ticks=places)
     return Plot("positions", measured.title("Where the chosen sentences lie", entries), [panel])
 
 

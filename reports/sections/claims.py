@@ -30,6 +30,8 @@ def claims(measured: Measured) -> Section:
     study = measured.run.attention
     stand_in = any(entry.first.description.stand_in for entry in entries)
     caveats = measured.caveats(stand_in or bool(study and study.stand_in))
+    if not caveats and measured.run.scale != "paper":
+        caveats = [f"{measured.run.scale} scale"]
     findings = {
         f"1. {PROPOSED} beats {RIVAL}": _beats_rival(measured),
         "2. It gains more on long documents": _gains_on_long(measured),
@@ -54,7 +56,7 @@ def claims(measured: Measured) -> Section:
     if caveats:
         text = (
             f"The paper's own claims were not tested ({', '.join(caveats)}). "
-            "These verdicts hold for this run's data and encoders only."
+            "These verdicts hold for this run only."
         )
         blocks.insert(0, Paragraph(text))
     return Section("The paper's claims", [*blocks, *analysis_plots(measured)])

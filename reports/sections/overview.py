@@ -18,12 +18,12 @@ def overview(measured: Measured) -> Section:
         blocks.append(
             Paragraph(
                 f"This is not the paper's experiment ({', '.join(caveats)}). Compare the measured "
-                "systems with each other, not with the published figures."
+                "systems with each other. The published figures are for the whole of CNN/DailyMail."
             )
         )
     if failed := [result for result in run.results if result.status == "failed"]:
         names = ", ".join(dict.fromkeys(result.system for result in failed))
-        text = f"{count(len(failed), 'cell')} failed, of {names}. The tables' notes say why."
+        text = f"{count(len(failed), 'cell')} failed ({names}). The tables' notes say why."
         blocks.append(Paragraph(text, warning=True))
     if collapsed := [r.system for r in run.results if r.training and r.training.collapsed]:
         text = (

@@ -10,7 +10,7 @@ from reports.measured import Corpus, Entry, Measured
 from reports.model import Cell, Column, Paragraph, Row, Table, number
 
 LEGEND = (
-    "F1 x 100, ± half the 95% interval. Bold is the best, the oracle aside. † is below the best, "
+    "F1 x 100, ± half the 95% interval. Bold is the best, the oracle aside. * is below the best, "
     "and ↑ or ↓ above or below lead-3, by a paired test at 5% with Holm's correction."
 )
 _SYSTEM = Column("System", numeric=False)
@@ -42,7 +42,7 @@ def same_decoder(measured: Measured) -> Table:
     for name, row in zip(names, table.rows, strict=True):
         if name not in corpus.entries:
             encoders = [Cell(encoder, style="faint") for encoder in published.ENCODERS[name]]
-            row = Row([*row.cells[:-4], *encoders, *row.cells[-2:]])
+            row = Row([*row.cells[:-3], *encoders, Cell()])
         rows.append(row)
     return replace(table, rows=rows)
 
@@ -116,12 +116,12 @@ def _beside(
         quoted = figures.get(name, (None,) * 3)
         spec = ".1f" if all(x is None or round(x, 1) == x for x in quoted) else ".2f"
         entry = corpus.entries.get(name)
-        about = _about(entry.first.description) if entry else [Cell()] * 4
+        about = _about(entry.first.description) if entry else [Cell()] * 3
         scores = [*_scores(corpus, name), *(cells.quoted(x, spec) for x in quoted)]
         rows.append(Row([Cell(name), *scores, *about]))
     entries = [corpus.entries[name] for name in names if name in corpus.entries]
     columns = [_SYSTEM, *cells.metric_columns("Measured"), *cells.metric_columns("Published")]
-    described = ("Sentence encoder", "Document encoder", "Weights", "Fidelity")
+    described = ("Sentence encoder", "Document encoder", "Fidelity")
     columns += [Column(name, numeric=False) for name in described]
     notes = [*cells.failures(entries), *notes]
     return Table(
@@ -130,11 +130,7 @@ def _beside(
 
 
 def _about(system: Description) -> list[Cell]:
-    weights = system.encoder + (" (stand-in)" if system.encoder and system.stand_in else "")
-    return [
-        Cell(text)
-        for text in (system.sentence_encoder, system.document_encoder, weights, system.fidelity)
-    ]
+    return [Cell(system.sentence_encoder), Cell(system.document_encoder), Cell(system.fidelity)]
 
 
 def _scores(corpus: Corpus, name: str) -> list[Cell]:
@@ -149,7 +145,7 @@ def _score(corpus: Corpus, name: str, metric: int) -> Cell:
         return p_values is not None and p_values[metric] < ALPHA
 
     best, mean = corpus.best(metric), corpus.estimates[name].mean[metric]
-    marks = "†" if differs(best) else ""
+    marks = "*" if differs(best) else ""
     if differs(published.LEAD):
         marks += "↑" if mean > corpus.estimates[published.LEAD].mean[metric] else "↓"
     top = best and name in corpus.competitors and mean == corpus.estimates[best].mean[metric]

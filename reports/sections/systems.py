@@ -84,11 +84,14 @@ def _training(measured: Measured) -> Table:
 
 
 def _differences(measured: Measured) -> Table:
-    corpus = measured.main
-    declared = {
-        corpus.entries[name].first.base: corpus.entries[name].first.description.differences
-        for name in corpus.in_order()
-    }
-    rows = [Row([Cell(name), Cell(text)]) for name, text in declared.items() if text]
-    columns = [_SYSTEM, Column("What differs", numeric=False)]
+    rows = []
+    for name in measured.main.in_order():
+        result = measured.main.entries[name].first
+        system = result.description
+        stand_in = " (stand-in)" if system.stand_in else ""
+        facts = [system.differences, system.encoder and f"Weights: {system.encoder}{stand_in}."]
+        row = Row([Cell(result.base), Cell(" ".join(filter(None, facts)))])
+        if any(facts) and row not in rows:
+            rows.append(row)
+    columns = [_SYSTEM, Column("What differs, and what it ran on", numeric=False)]
     return Table("differences", "Departures from the published methods", columns, rows)

@@ -18,6 +18,7 @@ from harness.results import (
     Training,
     Validation,
 )
+from reports.model import Table
 
 UNTRAINED = {"random", "lead-3", "oracle", "lexrank", "sumbasic", "klsum"}
 GPU_FIGURES = ("allocator_peak_mib", "nvml_peak_mib", "utilisation_percent", "energy_joules")
@@ -49,6 +50,11 @@ VOCABULARY = [
     "from",
     "engineers",
 ]
+MARKUP = (
+    "=SUM(A1) [red]a[/red] [/] :smile: </script><img src=x onerror=document.title=1> &amp; a|b "
+    "**b** _c_ ``d`` ~~e~~ [f](g) $\\frac{$ \\input{h} 5% #1 ^ {{7*7}} www.example.org "
+    "\x1b[31m\x07\u202e café Łódź Đą 東京 🙂\n# end"
+)
 
 
 def cost(seconds=2.0, documents=100, memory=500.0):
@@ -238,6 +244,21 @@ def typical_run(path, documents=60):
     run.add("long-trans-extr+blocking", 42, group="blocking")
     run.add("hsg", failed="out of memory").add("hibert", 36, collapsed=True)
     return run.write(attention=attention_study(dense_wins_when_short))
+
+
+def table_of(report, name):
+    return next(table for table in report.blocks(Table) if table.name == name)
+
+
+def cells_of(report, name, group=None):
+    """A table's cells, by row name and then by column."""
+    table = table_of(report, name)
+    columns = [column.full_name for column in table.columns]
+    return {
+        row.cells[0].text: dict(zip(columns, row.cells, strict=True))
+        for row in table.rows
+        if group is None or row.group.startswith(group)
+    }
 
 
 def ablation_run(path):
