@@ -95,12 +95,6 @@ def gain_in_subset(
     return paired_difference(first, second, shared_seeds)
 
 
-def independent_difference(first: Floats, second: Floats) -> Difference:
-    """Welch's t-test of two unrelated samples, each of shape (observations, metrics)."""
-    variance = _pooled([_sampling_variance(first), _sampling_variance(second)])
-    return _t_test(first.mean(axis=0) - second.mean(axis=0), [variance])
-
-
 def holm(p_values: ArrayLike) -> Floats:
     """Holm's adjusted p-values. The tests of one family lie along the first axis."""
     raw = np.asarray(p_values, dtype=np.float64)

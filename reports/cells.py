@@ -65,4 +65,4 @@ def signature(entries: Iterable[Entry]) -> str:
         for field in result.signature.split("|"):
             name, colon, value = field.partition(":")
             fields.setdefault(name + colon, {})[value] = None
-    return "|".join(name + ",".join(values) for name, values in fields.items())
+    return "|".join(name + "; ".join(values) for name, values in fields.items())

@@ -41,7 +41,10 @@ class Entry:
 
     @cached_property
     def predictions(self) -> list[pa.Table]:
-        return [self.folder.predictions(result) for result in self.done]
+        """By seed. Only the first seed's summaries are ever shown, so the others' are let go."""
+        first, *others = self.done
+        rest = (self.folder.predictions(result).drop_columns("sentences") for result in others)
+        return [self.folder.predictions(first), *rest]
 
     @cached_property
     def scores(self) -> statistics.Floats:

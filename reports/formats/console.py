@@ -90,7 +90,7 @@ class _Printer:
         for note in table.notes:
             self.prose(note, "dim", bullet="- ")
         if table.signature:
-            self.prose(f"Signature: {table.signature}", "dim")
+            self.prose(f"Signature: {table.signature.replace('|', ' | ')}", "dim")
 
     def grid(self, table: Table) -> None:
         texts = _texts(table)

@@ -60,13 +60,18 @@ def _row(entry: Entry, figures: list[Cell]) -> Row:
 def _differences(measured: Measured, corpus: Corpus, base: str) -> Table:
     entries = _family(corpus, base)
     baseline = corpus.finished.get(base)
-    found = {e.name: e.minus(baseline) for e in entries if baseline and e.done and e.first.variant}
+    # A variant that restates the unchanged settings is no test, and would weaken the others.
+    found = {
+        entry.name: entry.minus(baseline)
+        for entry in entries
+        if baseline and entry.done and entry.first.settings != baseline.first.settings
+    }
     p_values = dict(zip(found, holm([each.p_value for each in found.values()]), strict=True))
     rows = []
     for entry in entries:
         figures = [cells.FAILED] * 5
         if entry.done:
-            changes = [NOT_AVAILABLE if entry.first.variant else Cell()] * 3
+            changes = [Cell("baseline", style="faint") if baseline else NOT_AVAILABLE] * 3
             if entry.name in found:
                 changes = [
                     replace(cells.estimate(found[entry.name], metric, "+.2f"), marks="*" * survives)
@@ -144,7 +149,8 @@ def _changes(measured: Measured, base: str) -> Table:
     rows = []
     for entry in _family(measured.main, base):
         changes = [
-            f"{name} = {value}" + (f" (was {before[name]})" if name in before else "")
+            f"{name} = {value}"
+            + (f" (was {before[name]})" if before.get(name, value) != value else "")
             for name, value in entry.first.changes.items()
         ]
         if changes:

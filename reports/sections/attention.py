@@ -5,7 +5,7 @@ from statistics import fmean, stdev
 import numpy as np
 
 from harness.results import AttentionCost, AttentionStudy, Cost
-from harness.statistics import ALPHA, Difference, independent_difference
+from harness.statistics import ALPHA, Difference, paired_difference
 from reports import cells, published
 from reports.measured import Measured
 from reports.model import (
@@ -59,9 +59,9 @@ def memory(cost: Cost) -> tuple[str, float]:
 
 
 def time_ratio(first: AttentionCost, second: AttentionCost) -> Difference:
-    """The logarithm of the ratio of their times for a document."""
-    logs = [np.log(np.array(c.step_seconds)[:, None] / c.documents) for c in (first, second)]
-    return independent_difference(*logs)
+    """The logarithm of the ratio of their step times. Modes step through the same batches."""
+    logs = [np.log(cost.step_seconds).reshape(1, -1, 1) for cost in (first, second)]
+    return paired_difference(*logs)
 
 
 def _signature(measured: Measured, study: AttentionStudy) -> str:

@@ -45,8 +45,9 @@ def _document(corpus: Corpus, names: list[str], row: int) -> Document:
         table = entry.predictions[0]
         indices = table["indices"][row].as_py() or []
         # Text is repeated only where it cannot be looked up in the article as shown.
-        in_article = indices and max(indices) < len(sentences)
-        text = [] if in_article else _bounded(table["sentences"][row].as_py())
+        text = _bounded(table["sentences"][row].as_py())
+        if text == [sentences[index] for index in indices if index < len(sentences)]:
+            text = []
         extracts.append(Extract(name, indices, text, entry.scores[0, row].round(2).tolist()))
     left_out = len(stored["sentences"]) - len(sentences)
     identifier, reference = clip(stored["id"], 100), _bounded(stored["reference"])

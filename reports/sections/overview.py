@@ -7,12 +7,12 @@ from reports.text import count
 
 def overview(measured: Measured) -> Section:
     run = measured.run
-    limit = "" if run.data.limit is None else f", at most {run.data.limit:,} a split and publisher"
     summary = (
-        f"{count(len(measured.main.entries), 'system')} at {run.scale} scale on {run.data.name} "
-        f"({count(measured.main.documents.num_rows, 'test document')}{limit}). {run.data.note}"
+        f"{count(len(measured.main.entries), 'system')} at {run.scale} scale, tested on "
+        f"{count(measured.main.documents.num_rows, 'document')} of {run.data.name}"
+        f"{f' ({run.data.note})' if run.data.note else ''}."
     )
-    blocks: list[Block] = [Command(run.command), Paragraph(summary.strip())]
+    blocks: list[Block] = [Command(run.command), Paragraph(summary)]
     caveats = measured.caveats(any(result.description.stand_in for result in run.results))
     if caveats and run.report == "paper-tables":
         blocks.append(

@@ -57,7 +57,7 @@ def _summaries(measured: Measured) -> Table:
     notes = [
         "In Lead-3: the share of chosen sentences that are among the first three. "
         "Near 100, a system has learned position and little else.",
-        "Truncated: test documents that the system could not read whole (n/a: it sets no limit).",
+        "Truncated: test documents that the system could not read whole.",
     ]
     title = measured.title(f"Summaries and truncation on {corpus.label}", entries)
     return Table("summaries", title, [_SYSTEM, *columns], rows, notes, cells.signature(entries))
@@ -89,8 +89,11 @@ def _differences(measured: Measured) -> Table:
         result = measured.main.entries[name].first
         system = result.description
         stand_in = " (stand-in)" if system.stand_in else ""
-        facts = [system.differences, system.encoder and f"Weights: {system.encoder}{stand_in}."]
-        row = Row([Cell(result.base), Cell(" ".join(filter(None, facts)))])
+        facts = [
+            system.differences.rstrip("."),
+            system.encoder and f"weights: {system.encoder}{stand_in}",
+        ]
+        row = Row([Cell(result.base), Cell("; ".join(filter(None, facts)))])
         if any(facts) and row not in rows:
             rows.append(row)
     columns = [_SYSTEM, Column("What differs, and what it ran on", numeric=False)]

@@ -28,14 +28,6 @@ def test_one_seed_gives_scipys_paired_t_test(random, documents):
     np.testing.assert_allclose([ours.low, ours.high], theirs.confidence_interval(), rtol=1e-9)
 
 
-def test_independent_samples_give_scipys_welch_test(random):
-    first, second = random.normal(1, 1, (4, 5)), random.normal(0, 3, (9, 5))
-    ours = statistics.independent_difference(first, second)
-    theirs = stats.ttest_ind(first, second, equal_var=False)
-    np.testing.assert_allclose(ours.p_value, theirs.pvalue, rtol=1e-9)
-    np.testing.assert_allclose([ours.low, ours.high], theirs.confidence_interval(), rtol=1e-9)
-
-
 def test_seeds_alone_give_scipys_welch_test_on_their_means(random):
     means = random.normal(1, 1, (3, 1, 5)), random.normal(0, 2, (4, 1, 5))
     ours = statistics.paired_difference(*(each.repeat(10, axis=1) for each in means))

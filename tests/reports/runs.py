@@ -208,7 +208,7 @@ class MadeUpRun:
                 documents=len(rows),
                 signature=f"data:made-up|documents:{len(rows)}|encoder:{encoder or 'none'}",
                 description=description,
-                settings={"window": 512},
+                settings={"window": 512} | fields.get("changes", {}),
                 **fields,
             )
             self.run.results.append(result)
@@ -267,6 +267,7 @@ def ablation_run(path):
         ("input length", "tokens-512", 36),
         ("window", "window-128", 40),
         ("input length", "tokens-1024", 39),
+        ("window", "window-512", 40),
     ):
         name, _, value = variant.partition("-")
         run.add(f"long-trans-extr+{variant}", quality, group=group, changes={name: int(value)})

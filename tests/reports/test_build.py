@@ -200,6 +200,7 @@ def test_ablations_are_differences_from_the_unchanged_system(tmp_path):
     assert change.interval[0] < -4 < change.interval[1] < 0
     assert (change.marks, rows["window-128"]["Difference R-1"].marks) == ("*", "")
     assert rows["tokens-512"]["Cut %"].value == 25
+    assert rows["window-512"]["Difference R-1"].text == "baseline"
     assert rows["dense"]["R-1"].text == "failed"
     costs = cells_of(report, "ablations-cost")
     seconds = [costs[name]["Training Time s"].value for name in ("window-128", "unchanged")]
@@ -242,6 +243,15 @@ def test_the_browser_is_bounded_and_says_so(tmp_path):
     assert len(shown.documents) == browser.MOST_DOCUMENTS
     assert "200 of the 300" in shown.note
     assert len(shown.documents[0].sentences[0]) == browser.LONGEST_SENTENCE
+
+
+def test_the_browser_quotes_a_summary_that_is_not_in_the_article(tmp_path):
+    run = MadeUpRun(tmp_path, 1, publishers=False).add("lead-3").add("elsewhere")
+    stored = run.folder.predictions(run.run.results[1]).to_pydict()
+    stored |= {"indices": [[0]], "sentences": [[run.articles[0][0], "Its own words."]]}
+    run.folder.write_predictions(run.run.results[1], pa.table(stored))
+    (document,) = build_report(run.write()).browser.documents
+    assert [extract.sentences for extract in document.extracts] == [[], stored["sentences"][0]]
 
 
 def test_the_console_report_loads_nothing_heavy(typical_folder):
