@@ -60,8 +60,8 @@ def memory(cost: Cost) -> tuple[str, float]:
 
 def time_ratio(first: AttentionCost, second: AttentionCost) -> Difference:
     """The logarithm of the ratio of their step times. Modes step through the same batches."""
-    logs = [np.log(cost.step_seconds).reshape(1, -1, 1) for cost in (first, second)]
-    return paired_difference(*logs)
+    ours, theirs = (np.log(cost.step_seconds).reshape(1, -1, 1) for cost in (first, second))
+    return paired_difference(ours, theirs)
 
 
 def _signature(measured: Measured, study: AttentionStudy) -> str:
