@@ -46,15 +46,14 @@ def failure(subject: str, reason: str) -> str:
 
 
 def failures(entries: Iterable[Entry]) -> list[str]:
-    """A note for each system and reason."""
-    notes = []
+    """A note for each reason."""
+    subjects: dict[str, dict[str, None]] = {}
     for entry in entries:
-        failed = [result for result in entry.results if result.status == "failed"]
-        for reason in dict.fromkeys(result.reason for result in failed):
-            seeds = ", ".join(str(result.seed) for result in failed if result.reason == reason)
-            which = f" (seed {seeds}, left out of its scores)" if entry.done else ""
-            notes.append(failure(entry.name + which, reason))
-    return notes
+        for result in entry.results:
+            if result.status == "failed":
+                which = f" (seed {result.seed}, left out of its scores)" if entry.done else ""
+                subjects.setdefault(result.reason, {})[entry.name + which] = None
+    return [failure(", ".join(names), reason) for reason, names in subjects.items()]
 
 
 def signature(entries: Iterable[Entry]) -> str:

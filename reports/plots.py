@@ -44,7 +44,7 @@ def draw(plot: Plot, file_format: str) -> bytes:
         legend: dict[str, Any] = {}
         for axes, panel in zip(grid, plot.panels, strict=True):
             legend |= _draw_panel(axes, panel)
-        if len(legend) > 1:
+        if legend:
             names = [_text(label) for label in legend]
             columns = min(len(names), max(1, 112 // (max(map(len, names)) + 8)))
             figure.legend(legend.values(), names, loc="outside upper center", ncols=columns)
@@ -100,7 +100,7 @@ def _draw_panel(axes: Axes, panel: Panel) -> dict[str, Any]:
             (axes.set_xscale if axis is axes.xaxis else axes.set_yscale)("log")
             low, high = axis.get_view_interval()
             axis.set_major_locator(LogLocator(subs=(1,) if high > 300 * low else (1, 2, 5)))
-            axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
+            axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
             axis.set_minor_formatter(NullFormatter())
     if categories:
         names.set_ticks(range(len(categories)), [_text(name) for name in categories])

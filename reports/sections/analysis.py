@@ -8,6 +8,7 @@ from reports.measured import Entry, Measured, numbers
 from reports.model import Panel, Plot, Series
 from reports.published import LEAD, ORACLE, PROPOSED, RIVAL
 
+_MOST_LINES = 4
 _LENGTH_BINS = 5
 _PLACES = (1, 2, 3, 5, 10, 20, 50, 100, 200, 500, 1000)
 
@@ -16,9 +17,9 @@ def analysis_plots(measured: Measured) -> list[Plot]:
     corpus = measured.main
     if not corpus.competitors:
         return []
-    # More lines than these could not be told apart.
-    names = dict.fromkeys([PROPOSED, RIVAL, corpus.best() or LEAD, LEAD])
-    shown = [corpus.finished[name] for name in names if name in corpus.finished]
+    ranked = sorted(corpus.competitors, key=lambda name: -corpus.estimates[name].mean[0])
+    names = dict.fromkeys([PROPOSED, RIVAL, LEAD, *ranked])
+    shown = [corpus.finished[name] for name in names if name in corpus.finished][:_MOST_LINES]
     plots = [_by_length(measured, shown), _positions(measured, shown), _against_cost(measured)]
     return [plot for plot in plots if plot.panels[0].series]
 

@@ -92,7 +92,10 @@ _MEMORY_COLUMNS = [Column(name, "Peak MiB") for name in ("RSS", "Allocator", "NV
 
 
 def _memory_notes(costs: list[AttentionCost]) -> list[str]:
-    return cost_notes([c.cost for c in costs if c.cost], ("allocator_peak_mib", "nvml_peak_mib"))
+    notes = cost_notes([c.cost for c in costs if c.cost], ("allocator_peak_mib", "nvml_peak_mib"))
+    if any(cost.mode == "library" for cost in costs):
+        notes.insert(0, "RSS is the whole process's, so the library's includes its imports.")
+    return notes
 
 
 def _epoch_table(measured: Measured, study: AttentionStudy | None) -> Table:

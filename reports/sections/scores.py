@@ -77,7 +77,7 @@ def unvaried(measured: Measured) -> Table:
         measured.title("ROUGE of the unchanged systems", entries),
         [_SYSTEM, *cells.metric_columns()],
         rows,
-        [*dict.fromkeys(cells.failures(entries)), LEGEND],
+        [*cells.failures(entries), LEGEND],
         cells.signature(entries),
     )
 
