@@ -4,6 +4,7 @@ import ast
 import hashlib
 import json
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 import xxhash
@@ -37,7 +38,11 @@ def source_digest(file: str) -> str:
 @cache
 def _imported_files(path: Path) -> list[Path]:
     names: list[str] = []
-    for node in ast.walk(ast.parse(path.read_bytes())):
+    body = ast.parse(path.read_bytes()).body
+    running = [
+        n for n in body if not (isinstance(n, ast.If) and ast.unparse(n.test) == "TYPE_CHECKING")
+    ]
+    for node in chain.from_iterable(map(ast.walk, running)):
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):

@@ -1,5 +1,6 @@
 """Files that are whole or absent, and folders that can prove that they are intact."""
 
+import io
 import json
 import os
 import shutil
@@ -11,13 +12,33 @@ from pathlib import Path
 from filelock import FileLock
 
 from harness.digest import file_digest
+from harness.errors import InputError
 
+LOG = "log.txt"
 _SEAL = "seal.json"
 
 
 def cache_folder() -> Path:
     default = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "harness"
     return Path(os.environ.get("HARNESS_CACHE", default)).resolve()
+
+
+def read_text(path: Path) -> str:
+    try:
+        return decoded(path.read_bytes(), path)
+    except (FileNotFoundError, IsADirectoryError):
+        raise InputError(f"There is no file {path}. Check the path.") from None
+
+
+def decoded(content: bytes, name: object) -> str:
+    try:
+        return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()
+    except UnicodeDecodeError:
+        raise not_utf8(name) from None
+
+
+def not_utf8(name: object) -> InputError:
+    return InputError(f"{name} is not UTF-8 text. Save it again with the UTF-8 encoding.")
 
 
 @contextmanager
@@ -41,8 +62,22 @@ def write_atomically(path: Path, data: str | bytes) -> None:
 
 def seal(folder: Path) -> None:
     """Mark a folder as finished, by recording the digest of each file in it."""
-    files = sorted(path for path in folder.iterdir() if path.is_file() and path.name != _SEAL)
+    files = sorted(path for path in folder.iterdir() if path.is_file() and _is_content(path.name))
     write_atomically(folder / _SEAL, json.dumps({path.name: file_digest(path) for path in files}))
+
+
+def unseal(folder: Path) -> None:
+    (folder / _SEAL).unlink(missing_ok=True)
+
+
+def seal_digest(folder: Path) -> str:
+    """Stands for the whole content of an intact folder."""
+    return file_digest(folder / _SEAL)
+
+
+def _is_content(name: str) -> bool:
+    """Logs go on growing, and dot files are scratch or the file manager's."""
+    return name not in (_SEAL, LOG) and not name.startswith(".")
 
 
 def is_intact(folder: Path) -> bool:
@@ -50,12 +85,12 @@ def is_intact(folder: Path) -> bool:
     try:
         digests = json.loads((folder / _SEAL).read_bytes())
         return all(file_digest(folder / name) == digest for name, digest in digests.items())
-    except (FileNotFoundError, ValueError):
+    except (FileNotFoundError, ValueError, AttributeError):
         return False
 
 
 def build_once(folder: Path, build: Callable[[Path], object]) -> Path:
-    """Fill a cache folder, unless it is intact. Of several processes, one builds and the rest wait."""
+    """Fill a cache folder, unless it is intact. One process builds it and any others wait."""
     if is_intact(folder):
         return folder
     folder.parent.mkdir(parents=True, exist_ok=True)

@@ -11,7 +11,7 @@ class Advance(NamedTuple):
     note: str = ""
 
 
-# Hears each `Advance`, and from a training also each `Validation`.
+# Hears each `Advance`, notices as strings, a training's `Validation`s and a job's `Result`s.
 Listener = Callable[[object], None]
 
 

@@ -49,6 +49,8 @@ class Training(BaseModel):
     ended_by: str
     collapsed: bool  # the tested checkpoint gives every sentence nearly the same score
     precision: str
+    backend: str = ""  # of the encoder's attention
+    token_budget: int = 0  # as it stood at the end
     resumed_from_step: int
     validations: list[Validation]
     cost: Cost
@@ -117,6 +119,7 @@ class Data(BaseModel):
     limit: int | None
     splitter: str
     splits: list[SplitSummary]
+    leaked: int | None = None  # test articles that are also training articles
     test: str  # the test documents' Parquet file, relative to the run folder
 
 

@@ -1,8 +1,16 @@
-"""The settings that every system has."""
+"""Typed settings: their base class, those that every system has, and reading them."""
 
-from typing import Literal
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from harness.errors import InputError, unknown
+from harness.files import read_text
+
+Model = TypeVar("Model", bound=BaseModel)
 
 
 class Settings(BaseModel):
@@ -16,9 +24,35 @@ class Settings(BaseModel):
 class SystemSettings(Settings):
     """How scores become a summary. Changing one of these retrains nothing."""
 
-    sentences: int = Field(3, ge=1, le=100)
-    """The most sentences in a summary."""
+    sentences: Annotated[int, Field(ge=1, le=100)] | Literal["auto"] = 3
+    """The most sentences in a summary; `auto` takes the best number on validation."""
     blocking: bool = False
     """Skip a sentence that shares a word trigram with one already chosen."""
     order: Literal["document", "score"] = "document"
     """The order of a summary's sentences."""
+
+    @property
+    def count(self) -> int:
+        if self.sentences == "auto":
+            raise InputError("`auto` needs a validation split. Give a number of sentences.")
+        return self.sentences
+
+
+def checked(model: type[Model], values: Mapping[str, Any], where: str) -> Model:
+    """`values` as a `model`, or an error in plain words that begins with `where`."""
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+    name = ".".join(str(part) for part in problem["loc"] if not str(part).startswith("constrained"))
+    if problem["type"] == "extra_forbidden" and len(problem["loc"]) == 1:
+        raise InputError(f"{where}: {unknown('setting', name, model.model_fields)}")
+    given = "" if problem["type"] == "missing" or not name else f" is {problem['input']!r}"
+    raise InputError(f"{where}: {name}{given}. {problem['msg']}.")
+
+
+def read_toml(model: type[Model], path: Path) -> Model:
+    try:
+        return checked(model, tomllib.loads(read_text(path)), str(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from None

@@ -1,0 +1,33 @@
+"""The record that heads a checkpoint folder, beside the weights and the tokenizer."""
+
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel
+
+from harness.errors import InputError
+from harness.files import is_intact
+from harness.folder import read_versioned
+
+FORMAT = 1
+_RECORD = "checkpoint.json"
+
+
+class Checkpoint(BaseModel):
+    format: int = FORMAT
+    system: str
+    settings: dict[str, Any]
+    blueprint: dict[str, Any]  # the pretrained part's sizes, so that loading needs no Hub
+
+    def write(self, folder: Path) -> None:
+        (folder / _RECORD).write_text(self.model_dump_json(indent=1), encoding="utf-8")
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        record = read_versioned(folder / _RECORD, "checkpoint", FORMAT)
+        if not is_intact(folder):
+            raise InputError(
+                f"The checkpoint {folder} is damaged or incomplete. Copy the whole folder again, "
+                "or repeat the run that made it."
+            )
+        return cls.model_validate(record)

@@ -1,0 +1,36 @@
+"""The `harness` command. Each command imports what it needs only when it runs."""
+
+import signal
+import sys
+
+import typer
+
+from harness.cli.compare import compare
+from harness.cli.listing import list_names
+from harness.cli.report import report
+from harness.cli.run import run
+from harness.cli.score import score
+from harness.cli.summarize import summarize
+from harness.errors import InputError
+
+app = typer.Typer(
+    help="Benchmark and ablate extractive summarizers.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (run, report, compare, score, summarize):
+    app.command()(command)
+app.command("list")(list_names)
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app(prog_name="harness")
+    except (InputError, OSError) as error:
+        from reports.text import printable
+
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

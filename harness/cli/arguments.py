@@ -1,0 +1,88 @@
+"""The options that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from harness.errors import InputError
+
+if TYPE_CHECKING:
+    from harness.options import RunOptions
+
+PROFILES = "rouge-score|perl|unicode"
+
+SuiteOption = Annotated[
+    str, Option(metavar="NAME|FILE", help="paper-tables, ablations or a TOML file.")
+]
+ScaleOption = Annotated[
+    str | None,
+    Option(metavar="demo|small|paper", help="By default paper with a CUDA GPU, else small."),
+]
+DataOption = Annotated[
+    str | None, Option(metavar="FOLDER|FILE|HUB_ID", help="The corpus. One file is a test set.")
+]
+UrlListsOption = Annotated[
+    Path | None, Option(metavar="FOLDER", help="CNN's URL lists, which tell CNN from DailyMail.")
+]
+ColumnsOption = Annotated[
+    list[str] | None,
+    Option(metavar="ROLE=NAME", help="Your column for article, reference, id or source."),
+]
+LimitOption = Annotated[
+    int | None, Option(metavar="N", help="A seeded sample of N for each split and publisher.")
+]
+RougeOption = Annotated[str, Option(metavar=PROFILES, help="The ROUGE profile.")]
+SetOption = Annotated[
+    list[str] | None,
+    Option(
+        "--set",
+        metavar="[SYSTEM.]KEY=VALUE",
+        help="Change a setting; `harness list SYSTEM` shows them.",
+    ),
+]
+PluginOption = Annotated[
+    list[Path] | None,
+    Option("--plugin", metavar="FILE.py", help="Add the systems in a Python file."),
+]
+RayOption = Annotated[str | None, Option(metavar="ADDRESS", help="Run on a Ray cluster.")]
+OutOption = Annotated[Path | None, Option(metavar="FOLDER", help="By default under runs/.")]
+JsonOption = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+def run_options(
+    *,
+    settings: list[str] | None,
+    columns: list[str] | None,
+    systems: str | None = None,
+    outputs: list[str] | None = None,
+    **others: Any,
+) -> "RunOptions":
+    from harness.options import RunOptions
+    from harness.settings import checked
+
+    names = (
+        None if systems is None else [name for name in map(str.strip, systems.split(",")) if name]
+    )
+    if names == []:
+        raise InputError("--systems names no system. `harness list` shows them.")
+    values = {
+        "settings": {k: None if v == "none" else v for k, v in _pairs(settings, "--set").items()},
+        "columns": _pairs(
+            [pair for each in columns or [] for pair in each.split(",")], "--columns"
+        ),
+        "outputs": _pairs(outputs, "--outputs"),
+        "systems": names,
+        **others,
+    }
+    return checked(RunOptions, {k: v for k, v in values.items() if v is not None}, "Bad option")
+
+
+def _pairs(words: list[str] | None, option: str) -> dict[str, str]:
+    pairs = {}
+    for word in words or []:
+        key, equals, value = word.partition("=")
+        if not equals or not key.strip():
+            raise InputError(f"{option} takes NAME=VALUE, and was given {word!r}.")
+        pairs[key.strip()] = value.strip()
+    return pairs

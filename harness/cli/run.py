@@ -1,0 +1,53 @@
+"""`harness run`."""
+
+from typing import Annotated
+
+import typer
+
+from harness.cli import arguments as shared
+
+
+def run(
+    suite: shared.SuiteOption = "paper-tables",
+    scale: shared.ScaleOption = None,
+    data: shared.DataOption = None,
+    url_lists: shared.UrlListsOption = None,
+    columns: shared.ColumnsOption = None,
+    systems: Annotated[str | None, typer.Option(metavar="A,B", help="Run only these.")] = None,
+    limit: shared.LimitOption = None,
+    seeds: Annotated[
+        int, typer.Option(metavar="N", help="Repeat seeded systems with N seeds.")
+    ] = 1,
+    rouge: shared.RougeOption = "rouge-score",
+    settings: shared.SetOption = None,
+    plugins: shared.PluginOption = None,
+    outputs: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=FILE", help="Add summaries made elsewhere as a row."),
+    ] = None,
+    ray: shared.RayOption = None,
+    out: shared.OutOption = None,
+    dry_run: Annotated[
+        bool,
+        typer.Option("--dry-run", help="Show the plan with time and disk estimates, and stop."),
+    ] = False,
+) -> None:
+    """Train and score a suite's systems, and print its tables. Finished work is reused."""
+    options = shared.run_options(**{k: v for k, v in locals().items() if k != "dry_run"})
+
+    from rich.console import Console
+
+    from harness.cli.session import assist_first_rank, run_and_report, show_forecast
+    from harness.processes import rank
+    from reports.render import show
+
+    if dry_run:
+        show_forecast(options)
+    elif rank():
+        assist_first_rank(options)
+    else:
+        finished, report = run_and_report(options)
+        show(report, Console())
+        costs = finished.attention.costs if finished.attention else []
+        if "failed" in [r.status for r in finished.results] + [cost.status for cost in costs]:
+            raise typer.Exit(1)

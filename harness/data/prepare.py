@@ -1,0 +1,77 @@
+"""From rows to an Arrow file of sentences and ROUGE tokens, on all cores."""
+
+import multiprocessing
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+import pyarrow as pa
+import xxhash
+
+from harness import rouge
+from harness.data.rows import Row
+from harness.data.sentences import split_sentences, tidy
+from harness.processes import core_count, exit_with_parent
+
+_BATCH = 250
+_TEXTS = pa.list_(pa.string())
+
+
+def prepare_batch(rows: list[Row], profile: str) -> pa.Table:
+    articles = [
+        tidy(row.article if row.ready_split else split_sentences(row.article), row.place)
+        for row in rows
+    ]
+    texts = [" ".join(article) for article in articles]
+    sentences = pa.array(articles, _TEXTS)
+    references = pa.array([tidy(row.reference, row.place) for row in rows], _TEXTS)
+    rouge.check_script(articles, profile)
+    return pa.table(
+        {
+            "id": [row.id for row in rows],
+            "source": [row.source or "" for row in rows],
+            "sentences": sentences,
+            "reference": references,
+            "length": [text.count(" ") + 1 for text in texts],
+            "digest": [xxhash.xxh3_64_hexdigest(text.lower().encode()) for text in texts],
+            "words": rouge.tokenize(sentences, profile).to_arrow(),
+            "reference_words": rouge.tokenize(references, profile).to_arrow(),
+        }
+    )
+
+
+def prepare(rows: Iterable[Row], profile: str) -> Iterator[pa.Table]:
+    """Batches in order. Only a few are in memory at a time."""
+    remaining = iter(rows)
+    batches = iter(lambda: list(islice(remaining, _BATCH)), [])
+    work = partial(prepare_batch, profile=profile)
+    # Doing the first here loads the splitter and the kernels once, for the forks to inherit.
+    yield work(next(batches))
+    cores = core_count()
+    with ProcessPoolExecutor(cores, multiprocessing.get_context("fork"), exit_with_parent) as pool:
+        running: deque[Future[pa.Table]] = deque()
+        for batch in batches:
+            running.append(pool.submit(work, batch))
+            if len(running) > 2 * cores:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+
+def write_tables(path: Path, tables: Iterator[pa.Table], advance: Callable[[int], None]) -> None:
+    first = next(tables)
+    with pa.ipc.new_file(path, first.schema) as writer:
+        writer.write_table(first)
+        done = len(first)
+        advance(done)
+        for table in tables:
+            writer.write_table(table)
+            done += len(table)
+            advance(done)
+
+
+def map_table(path: Path) -> pa.Table:
+    return pa.ipc.open_file(pa.memory_map(str(path))).read_all()

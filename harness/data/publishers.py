@@ -1,0 +1,101 @@
+"""Telling CNN's articles from DailyMail's."""
+
+import hashlib
+import re
+import urllib.request
+from collections import Counter
+from http.client import HTTPException
+from pathlib import Path
+
+from harness.data.rows import Row
+from harness.data.sources import SplitName
+from harness.errors import InputError
+from harness.files import build_once, cache_folder, read_text
+
+PUBLISHERS = ("cnn", "dailymail")
+URL_LISTS = (
+    "https://raw.githubusercontent.com/abisee/cnn-dailymail/"
+    "b15ad0a2db0d407a84b8ca9b5731e1f1c4bd24b9/url_lists"
+)
+# The stories of Hermann et al. (2015). The Hub leaves out 114 training stories that have no text.
+_STORIES = {"train": (90_266, 196_961), "validation": (1_220, 12_148), "test": (1_093, 10_397)}
+_WITHOUT_TEXT = {"train": 114}
+_CNN_MARKER = re.compile(r"[^.]{0,60}\(\s*CNN\s*\)", re.IGNORECASE)
+_SPELLINGS = {"cnn": "cnn", "dailymail": "dailymail", "dm": "dailymail"}
+
+
+def list_name(split: SplitName) -> str:
+    return f"cnn_wayback_{'training' if split == 'train' else split}_urls.txt"
+
+
+def download_list(split: SplitName) -> Path:
+    name = list_name(split)
+
+    def download(folder: Path) -> None:
+        try:
+            with urllib.request.urlopen(f"{URL_LISTS}/{name}", timeout=10) as response:
+                content = response.read()
+            if not content.startswith(b"http"):
+                raise ValueError("the answer is not a list of URLs")
+        except (OSError, HTTPException, ValueError) as error:
+            raise InputError(
+                f"Cannot download {URL_LISTS}/{name} ({error}), which tells CNN from DailyMail. "
+                "Put it in a folder and name that with --url-lists."
+            ) from None
+        (folder / name).write_bytes(content)
+
+    return build_once(cache_folder() / "url-lists" / split, download) / name
+
+
+class Publishers:
+    """Names each row's publisher: by its `source` column, else by CNN's URL list, else as ""."""
+
+    def __init__(self, url_list: Path | None) -> None:
+        self._list = url_list
+        urls = read_text(url_list).split() if url_list else []
+        self._cnn = {hashlib.sha1(url.encode()).hexdigest() for url in urls}
+        self.counts: Counter[str] = Counter()
+        self.unnamed = 0  # rows with neither a column nor a list
+        self._unlisted = 0
+        self._marked: list[str] = []
+
+    def of(self, row: Row) -> str:
+        if row.source is not None:
+            publisher = _SPELLINGS.get(re.sub(r"[\W_]", "", row.source.lower()), "")
+        elif self._list is None:
+            publisher = ""
+            self.unnamed += 1
+        elif not re.fullmatch("[0-9a-f]{40}", row.id.lower()):
+            raise InputError(
+                f"{row.place}: the id {row.id!r} is not the SHA-1 of a URL, so the URL lists "
+                "cannot tell its publisher. Add a `source` column, or leave out --url-lists."
+            )
+        elif row.id.lower() in self._cnn:
+            publisher = "cnn"
+        else:
+            publisher = "dailymail"
+            self._unlisted += 1
+            if row.article and _CNN_MARKER.match(row.article[0]):
+                self._marked.append(row.place)
+        self.counts[publisher] += 1
+        return publisher
+
+    def check_markers(self) -> None:
+        # In the whole corpus, the odd DailyMail article may open by citing CNN.
+        if len(self._marked) > self._unlisted // 1000:
+            raise InputError(
+                f'{len(self._marked):,} articles open with "(CNN)" but are not in {self._list} '
+                f"(the first: {self._marked[0]}). The ids or the list are wrong: use the Hub's ids "
+                "and CNN's whole list for this split, or add a `source` column."
+            )
+
+    def check_whole(self, split: SplitName) -> None:
+        found = [self.counts[publisher] for publisher in PUBLISHERS]
+        short = [expected - count for expected, count in zip(_STORIES[split], found, strict=True)]
+        if min(short) < 0 or sum(short) > _WITHOUT_TEXT.get(split, 0):
+            raise InputError(
+                f"The {split} split has {found[0]:,} CNN and {found[1]:,} DailyMail articles; "
+                f"CNN/DailyMail has {_STORIES[split][0]:,} and {_STORIES[split][1]:,}. This copy "
+                "or the URL list is not whole: download them again, or give --data the folder "
+                "that holds the files, to use them as a sample."
+            )

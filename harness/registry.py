@@ -1,0 +1,29 @@
+"""The table of names. A system's code is imported only when it is used."""
+
+from typing import NamedTuple
+
+
+class Entry(NamedTuple):
+    location: str  # `module:Class`, or `FILE.py:Class`
+    label: str
+    summary: str
+    trained: bool = False
+
+
+SUITES = ("paper-tables", "ablations")
+
+# In the order that they run: the cheap ones, the paper's own comparison, then the rest.
+SYSTEMS = {
+    "lead-3": Entry("baselines.lead:Lead", "Lead-3", "The first sentences"),
+    "random": Entry("baselines.random_control:RandomControl", "Random", "A seeded control"),
+    "oracle": Entry("baselines.oracle:Oracle", "Oracle", "Greedy, with the reference in view"),
+    "lexrank": Entry("baselines.lexrank:LexRank", "LexRank", "Centrality in a similarity graph"),
+    "sumbasic": Entry("baselines.sumbasic:SumBasic", "SumBasic", "Frequent words, each once"),
+    "klsum": Entry("baselines.klsum:KLSum", "KLSum", "The nearest word distribution"),
+    "long-trans-extr": Entry(
+        "models.long_trans_extr:LongTransExtr", "Long-Trans-Extr", "Longformer + Transformer", True
+    ),
+    "bertsumext": Entry(
+        "baselines.bertsumext:BertSumExt", "BERTSUMEXT", "BERT + Transformer, with blocking", True
+    ),
+}

@@ -1,0 +1,57 @@
+"""A worker's process. It holds the imports, and forks a fresh process for each task."""
+
+import logging
+import multiprocessing
+import os
+import signal
+import sys
+from multiprocessing.connection import Connection
+
+from harness import rouge
+from harness.errors import Stopped
+from harness.files import LOG
+from harness.processes import exit_with_parent
+from harness.run.tasks import Task
+from harness.run.worker import Ended, Outcome, Started, reason_of
+
+
+def serve(connection: Connection) -> None:
+    exit_with_parent()
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a scheduler signals every process of a job
+    rouge.tokenize([["load the kernels"]])
+    while True:
+        try:
+            task: Task = connection.recv()
+        except EOFError:
+            return
+        task.preload()
+        child = multiprocessing.get_context("fork").Process(target=_run, args=(task, connection))
+        child.start()
+        child.join()
+        connection.send(Ended(child.exitcode))
+
+
+def _run(task: Task, connection: Connection) -> None:
+    exit_with_parent()
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    connection.send(Started(os.getpid()))
+    try:
+        if task.folder:
+            task.folder.mkdir(parents=True, exist_ok=True)
+            with (task.folder / LOG).open("ab") as log:
+                os.dup2(log.fileno(), 1)
+                os.dup2(log.fileno(), 2)
+            logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s", force=True)
+        outcome = Outcome(task.run(connection.send))
+    except Stopped:
+        return
+    except Exception as error:
+        if task.folder:
+            logging.exception("The task failed")
+        outcome = Outcome(failure=reason_of(error))
+    connection.send(outcome)
+
+
+if __name__ == "__main__":
+    serve(Connection(int(sys.argv[1])))
+    os._exit(0)  # unloading torch takes a second

@@ -1,0 +1,88 @@
+"""Work side by side: a worker for each GPU, or one for a machine that has none."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from queue import SimpleQueue
+from typing import Any, Self, TypeVar
+
+from harness.errors import Stopped
+from harness.measure.machine import usable_gpus
+from harness.processes import world_size
+from harness.progress import Listener, ignore
+from harness.run.tasks import Task
+from harness.run.worker import LocalWorker, Outcome, Worker
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+
+class TaskFailed(Exception):
+    """Its text is the reason."""
+
+
+def workers_for(ray: str | None, count: int | None = None) -> list[Worker]:
+    """By default, as many as can each have a device to themselves."""
+    if ray:
+        from harness.run.cluster import ray_workers
+
+        return ray_workers(ray, count)
+    gpus: list[str | None] = [*usable_gpus()] if world_size() == 1 else []
+    gpus = gpus or [None]
+    return [LocalWorker(gpus[index % len(gpus)]) for index in range(count or len(gpus))]
+
+
+class Pool:
+    def __init__(self, workers: Sequence[Worker]) -> None:
+        self._workers = workers
+        self._idle: SimpleQueue[Worker] = SimpleQueue()
+        for worker in workers:
+            self._idle.put(worker)
+        self._threads = ThreadPoolExecutor(len(workers))
+        self._stopping = False
+
+    def __len__(self) -> int:
+        return len(self._workers)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """On Ctrl-C or an error, running trainings save before this returns."""
+        self._stopping = True
+        try:
+            for worker in self._workers:
+                worker.interrupt()
+            self._threads.shutdown(cancel_futures=True)
+        finally:
+            for worker in self._workers:
+                worker.close()
+
+    def each(self, work: Callable[[T], U], items: Sequence[T]) -> Iterator[U]:
+        """Start `work` on the items in order, as many at once as there are workers."""
+        futures = [self._threads.submit(work, item) for item in items]
+        return (future.result() for future in as_completed(futures))
+
+    def run(self, task: Task, listener: Listener = ignore) -> Any:
+        """Wait for a task's result. If the listener raises, the task is stopped first."""
+        if self._stopping:
+            raise Stopped
+        worker = self._idle.get()
+        raised: Exception | None = None
+        outcome = Outcome()
+        for event in worker.events(task):
+            if isinstance(event, Outcome):
+                outcome = event
+            elif raised or self._stopping:
+                worker.interrupt()
+            else:
+                try:
+                    listener(event)
+                except Exception as error:
+                    raised = error
+                    worker.interrupt()
+        self._idle.put(worker)
+        if raised or self._stopping:
+            raise raised or Stopped
+        if outcome.failure:
+            raise TaskFailed(outcome.failure)
+        return outcome.value

@@ -1,0 +1,49 @@
+"""What a scale means for the data."""
+
+from harness.data.corpus import Corpus
+from harness.data.sentences import splitter_name
+from harness.data.sources import CNN_DAILYMAIL, SAMPLE
+from harness.measure.machine import usable_gpus
+from harness.options import RunOptions, Scale
+from harness.progress import Listener
+from harness.results import Data
+
+_SMALL_LIMIT = 5_000
+
+
+def scale_of(options: RunOptions, listener: Listener) -> Scale:
+    if options.scale:
+        return options.scale
+    gpu = bool(usable_gpus())
+    scale: Scale = "paper" if gpu else "small"
+    listener(
+        f"No --scale was given and there is {'a' if gpu else 'no'} CUDA GPU: the scale is {scale}."
+    )
+    return scale
+
+
+def open_corpus(options: RunOptions, scale: Scale, listener: Listener) -> Corpus:
+    data = options.data or (str(SAMPLE) if scale == "demo" else CNN_DAILYMAIL)
+    limit = options.limit or (_SMALL_LIMIT if scale == "small" and not options.data else None)
+    return Corpus(data, options.url_lists, limit, options.columns, options.rouge, listener)
+
+
+def describe_data(corpus: Corpus) -> Data:
+    """As far as it has been prepared, the test split included."""
+    full = corpus.source.cnn_dailymail and corpus.limit is None
+    if corpus.bundled:
+        note = "fictional, model-written articles from two made-up publishers"
+    elif corpus.limit:
+        note = f"a seeded sample of at most {corpus.limit:,} for each split and publisher"
+    else:
+        note = "" if full else "not the whole of CNN/DailyMail"
+    return Data(
+        name=corpus.source.name,
+        full=full,
+        note=note,
+        limit=corpus.limit,
+        splitter=splitter_name(),
+        splits=corpus.summaries(),
+        leaked=corpus.leaked(),
+        test=f"cells/test-{corpus.split('test').key}/documents.parquet",
+    )

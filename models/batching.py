@@ -1,0 +1,45 @@
+"""Which documents make a step, how they divide into forward passes, and preparing those early."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
+from itertools import chain, pairwise
+from typing import TypeVar
+
+import numpy as np
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+
+def rows_of_step(step: int, batch: int, documents: int, seed: int) -> list[int]:
+    """A function of the step alone, so a resumed training needs no stored position."""
+    places = (divmod(place, documents) for place in range(step * batch, (step + 1) * batch))
+    return [_epoch_order(epoch, documents, seed)[place] for epoch, place in places]
+
+
+@lru_cache(2)
+def _epoch_order(epoch: int, documents: int, seed: int) -> list[int]:
+    return np.random.default_rng([seed, epoch]).permutation(documents).tolist()
+
+
+def within_budget(tokens: np.ndarray, budget: int) -> list[list[int]]:
+    """Groups of documents of like length. One that passes the budget is a group of its own."""
+    groups: list[list[int]] = []
+    room = -1
+    for index in np.argsort(-tokens, kind="stable").tolist():
+        if tokens[index] > room:
+            groups.append([])
+            room = budget
+        groups[-1].append(index)
+        room -= tokens[index]
+    return groups
+
+
+def prefetched(work: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
+    """`map`, with the next result made in a thread while the caller uses this one."""
+    with ThreadPoolExecutor(1) as pool:
+        futures = chain((pool.submit(work, item) for item in items), [None])
+        for future, _ in pairwise(futures):
+            assert future is not None
+            yield future.result()

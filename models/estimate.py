@@ -1,0 +1,47 @@
+"""What a training will cost, from a few timed steps of each phase."""
+
+import time
+from statistics import median
+
+from harness.data.documents import Documents
+from harness.system import Estimate, Fit
+from models.batching import rows_of_step
+from models.hardware import Hardware
+from models.inference import predict
+from models.network import Network
+from models.schedule import Phase, Schedule
+from models.stepper import Stepper
+
+_STEPS = 4  # the first of them warms up
+_SCORED = 32
+
+
+def timed_step(stepper: Stepper, number: int, phase: Phase, documents: Documents) -> float:
+    step = stepper.collate(number, phase, documents)
+    start = time.perf_counter()
+    stepper.take(step).item()  # reading the loss waits for the device
+    return time.perf_counter() - start
+
+
+def estimate(network: Network, hardware: Hardware, job: Fit, seed: int) -> Estimate:
+    schedule = Schedule(network.settings, network.opening(), len(job.train))
+    stepper = Stepper(network.to(hardware.device), hardware, seed)
+
+    def documents(step: int, count: int) -> Documents:
+        return job.train.take(rows_of_step(step, count, len(job.train), seed))
+
+    seconds = 0.0
+    for phase in schedule.phases:
+        numbers = range(phase.start, phase.start + _STEPS)
+        times = [timed_step(stepper, n, phase, documents(n, schedule.batch)) for n in numbers]
+        seconds += median(times[1:]) * phase.steps
+    for _ in range(2):
+        start = time.perf_counter()
+        predict(network, hardware, documents(0, _SCORED), 3, stepper.token_budget)
+        scoring = (time.perf_counter() - start) / _SCORED
+    validations = sum(map(schedule.pauses_after, range(1, schedule.steps + 1)))
+    validated = min(
+        len(job.validation), network.settings.validation_documents or len(job.validation)
+    )
+    size = sum(tensor.nbytes for tensor in network.state_dict().values())
+    return Estimate(seconds + validations * validated * scoring, scoring, size)

@@ -1,0 +1,92 @@
+"""Documents as an encoder's input: a CLS before each sentence, cut or in overlapping windows."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from harness.tokens import Tokens, offsets_of
+from models.encoder import EncoderConfig, Packed, pack
+from models.layers import sentence_grid
+
+
+class Framed(NamedTuple):
+    packed: Packed
+    grid: Tensor  # (documents, sentences): each sentence's row of the encoder's output, or -1
+
+
+class Window(NamedTuple):
+    first: int  # it holds the sentences first..last-1
+    last: int
+
+
+def windows_of(lengths: np.ndarray, limit: int) -> list[Window]:
+    """Runs of whole sentences within `limit` tokens, overlapping by up to a quarter."""
+    starts = offsets_of(np.minimum(lengths, limit))
+    windows: list[Window] = []
+    first = last = 0
+    while last < len(lengths):
+        last = int(np.searchsorted(starts, starts[first] + limit, "right")) - 1
+        windows.append(Window(first, last))
+        if last < len(lengths):
+            # The overlap must leave room for the next sentence.
+            earliest = max(starts[last] - limit // 4, starts[last + 1] - limit)
+            first = int(np.searchsorted(starts, earliest))
+    return windows
+
+
+@dataclass(frozen=True)
+class Framer:
+    config: EncoderConfig
+    cls: int
+    sep: int | None = None  # after each sentence
+    alternating_segments: bool = False
+    windowed: bool = False  # otherwise what lies past the limit is cut off
+
+    def tokens(self, subwords: Tokens) -> np.ndarray:
+        whole = self._whole(subwords)
+        return whole if self.windowed else np.minimum(whole, self.config.max_tokens)
+
+    def truncated(self, subwords: Tokens) -> np.ndarray:
+        if not self.windowed:
+            return self._whole(subwords) > self.config.max_tokens
+        longest = np.maximum.reduceat(subwords.sentence_lengths, subwords.document_starts[:-1])
+        return longest + self._added > self.config.max_tokens
+
+    def frame(self, subwords: Tokens) -> Framed:
+        limit = self.config.max_tokens
+        opening, closing = [self.cls], np.array([] if self.sep is None else [self.sep], np.int64)
+        inputs, marks, segments, rows = [], [], [], []
+        row = 0
+        for sentences in subwords:
+            lengths = np.array([len(sentence) + self._added for sentence in sentences])
+            windows = windows_of(lengths, limit) if self.windowed else [self._cut(lengths)]
+            own = np.empty(windows[-1].last, np.int64)
+            covered = 0
+            for first, last in windows:
+                pieces = [p for each in sentences[first:last] for p in (opening, each, closing)]
+                inputs.append(np.concatenate(pieces)[:limit])
+                marks.append(offsets_of(lengths[first:last])[:-1])
+                segments.append(np.repeat(np.arange(last - first) % 2, lengths[first:last])[:limit])
+                # Two windows halve their overlap, so each sentence has context on both sides.
+                start = (first + covered) // 2
+                own[start:last] = row + np.arange(start - first, last - first)
+                row, covered = row + last - first, last
+            rows.append(own)
+        grid = sentence_grid([len(each) for each in rows])
+        grid[grid >= 0] = torch.from_numpy(np.concatenate(rows))
+        use_segments = self.alternating_segments and self.config.token_types > 1
+        return Framed(pack(inputs, marks, self.config, segments if use_segments else None), grid)
+
+    def _cut(self, lengths: np.ndarray) -> Window:
+        """The sentences whose CLS lies within the limit."""
+        return Window(0, int((offsets_of(lengths)[:-1] < self.config.max_tokens).sum()))
+
+    @property
+    def _added(self) -> int:
+        return 1 if self.sep is None else 2
+
+    def _whole(self, subwords: Tokens) -> np.ndarray:
+        return subwords.document_lengths + self._added * subwords.sentence_counts

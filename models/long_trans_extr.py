@@ -1,0 +1,100 @@
+"""Long-Trans-Extr: section 3 of the paper, trained as in its section 4.3.
+
+Equations 1 and 2 are the Longformer, 3 to 5 the document encoder, 6 the classifier and 7 the loss.
+"""
+
+from typing import Any, ClassVar, Literal
+
+from pydantic import Field
+from torch import Tensor
+
+from models.encoder import Encoder
+from models.encoder.config import AttentionKind
+from models.framing import Framed, Framer
+from models.frozen_cache import encode_once
+from models.layers import Classifier, Transformer
+from models.neural_system import EncoderSystem
+from models.schedule import Opening, Phase
+from models.settings import SMALL_ENCODER, EncoderSettings
+from models.tagger import Tagger
+
+
+class LongTransExtrSettings(EncoderSettings):
+    encoder: str = "allenai/longformer-base-4096"
+    """A Longformer, or a BERT or RoBERTa to extend: a Hub name or a local folder."""
+    rate: float = Field(3e-5, gt=0)
+    """The learning rate once the encoder trains too."""
+    frozen_rate: float = Field(3e-3, gt=0)
+    """The learning rate while the encoder is frozen."""
+    frozen_steps: int = Field(1000, ge=0)
+    """The first steps, in which only the document encoder and the classifier train."""
+    depth: int = Field(2, ge=0, le=48)
+    """The document encoder's layers."""
+    heads: int = Field(8, ge=1)
+    """The document encoder's attention heads."""
+    ffn: int = Field(2048, ge=1)
+    """The inner size of the document encoder's feed-forward networks."""
+    max_tokens: int = Field(4096, ge=16, le=16_384)
+    """The most tokens that the encoder reads at once."""
+    overflow: Literal["windows", "truncate"] = "windows"
+    """A longer document is read in overlapping windows, or cut off as in the paper."""
+    attention: AttentionKind = "global+local"
+    """Which tokens see which in the encoder."""
+    window: int | None = Field(None, ge=2, multiple_of=2)
+    """The sliding window, half on each side; by default the checkpoint's, or else 512."""
+
+
+class LongTransExtrNetwork(Tagger):
+    def __init__(
+        self, settings: LongTransExtrSettings, pretrained: Encoder, special_ids: dict[str, int]
+    ) -> None:
+        super().__init__(settings, pretrained, special_ids)
+        width = pretrained.config.width
+        windowed = settings.overflow == "windows"
+        self.framer = Framer(pretrained.config, special_ids["cls"], windowed=windowed)
+        self.document_encoder = Transformer(
+            width, settings.depth, settings.heads, settings.ffn, settings.dropout
+        )
+        self.classifier = Classifier(width)
+        self.frozen = False
+
+    def opening(self) -> Opening:
+        return Opening("frozen", self.settings.frozen_steps, self.settings.frozen_rate)
+
+    def before_step(self, phase: Phase, step: int) -> None:
+        self.frozen = phase.name == "frozen"
+        self.pretrained.requires_grad_(not self.frozen).train(not self.frozen)
+
+    def encode(self, batch: Framed) -> Tensor:
+        if self.frozen and self.shared:
+            return encode_once(self.pretrained, batch.packed, self.shared)
+        return super().encode(batch)
+
+
+class LongTransExtr(EncoderSystem):
+    Settings = LongTransExtrSettings
+    Network = LongTransExtrNetwork
+    sentence_encoder = "Longformer"
+    document_encoder = "Transformer"
+    fidelity = "adapted"
+    differences = (
+        "A warm-up into each phase; no attention dropout in the encoder, nor any while it is frozen"
+    )
+    scales: ClassVar = {
+        "small": {
+            **{"encoder": SMALL_ENCODER, "ffn": 512, "batch": 8, "steps": 1000, "epochs": 2},
+            **{"frozen_steps": 150, "frozen_rate": 1e-3, "rate": 3e-4, "warmup_steps": 40},
+            **{"decay": "linear", "validate_every": 250, "validation_documents": 400},
+        },
+        "demo": {
+            **{"encoder": SMALL_ENCODER, "ffn": 256, "batch": 4, "steps": 24, "epochs": 3},
+            **{"frozen_steps": 8, "frozen_rate": 1e-3, "rate": 3e-4, "warmup_steps": 2},
+            **{"validate_every": 8, "validation_documents": 32},
+        },
+    }
+
+    def encoder_changes(self) -> dict[str, Any]:
+        own = self.settings.model_dump(
+            include={"max_tokens", "attention", "window"}, exclude_none=True
+        )
+        return super().encoder_changes() | own
