@@ -1,6 +1,6 @@
 """From sentence scores to a summary's sentence indices."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import repeat
 
 import numpy as np
@@ -36,6 +36,7 @@ def select(scores: Scores, words: Sequence[np.ndarray], rule: SystemSettings) ->
 def select_all(
     scores: Sequence[Scores], documents: Documents, rule: SystemSettings
 ) -> list[list[int]]:
+    words: Iterable[list[np.ndarray]]
     words = documents.words if rule.blocking else repeat([], len(documents))
     return [select(*document, rule) for document in zip(scores, words, strict=True)]
 

@@ -30,7 +30,7 @@ class Suite(Settings):
     @classmethod
     def _flatten(cls, settings: dict[str, Any]) -> dict[str, Any]:
         """TOML reads an unquoted `system.setting` as a table."""
-        flat = {}
+        flat: dict[str, Any] = {}
         for key, value in settings.items():
             nested = isinstance(value, dict)
             flat |= {f"{key}.{k}": v for k, v in value.items()} if nested else {key: value}

@@ -114,7 +114,7 @@ class TrainedSystem(System):
 
 
 def checked_scores(system: System, documents: Documents, picks: int) -> list[Scores]:
-    scores = [np.asarray(each, np.float64) for each in system.score(documents, picks)]
+    scores: list[Scores] = [np.asarray(each, np.float64) for each in system.score(documents, picks)]
     if [each.shape for each in scores] != [(count,) for count in documents.sentence_counts]:
         raise ValueError(f"{system.name} must return one score for each sentence of each document")
     if np.isnan(np.concatenate(scores)).any():

@@ -58,7 +58,7 @@ class Stepper:
             return
         self._phase = phase
         self._trainable = [p for p in self.network.parameters() if p.requires_grad]
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": [p for p in self._trainable if p.ndim > 1]},
             {"params": [p for p in self._trainable if p.ndim <= 1], "weight_decay": 0.0},
         ]

@@ -5,6 +5,22 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import save_tiny_encoder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolated_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HARNESS_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("HF_DATASETS_CACHE", str(tmp_path_factory.mktemp("datasets")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    """The folder of a random BERT that knows the bundled sample's words, and w0 to w199."""
+    return save_tiny_encoder(tmp_path_factory.mktemp("tiny-bert"))
+
 
 @pytest.fixture(scope="session")
 def real_data():

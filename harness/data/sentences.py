@@ -14,7 +14,7 @@ def splitter_name() -> str:
 def split_sentences(passages: list[str]) -> list[str]:
     import nupunkt  # slow to load, and not needed to reopen a prepared corpus
 
-    return [sentence for passage in passages for sentence in nupunkt.sent_tokenize(passage)]
+    return [str(sentence) for passage in passages for sentence in nupunkt.sent_tokenize(passage)]
 
 
 def tidy(sentences: list[str], place: str) -> list[str]:

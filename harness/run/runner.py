@@ -12,7 +12,7 @@ from harness.measure.machine import environment
 from harness.options import RunOptions
 from harness.plugins import check_new_name, known_systems
 from harness.progress import Advance, Listener, ignore
-from harness.results import CORPORA, Result, Run
+from harness.results import CORPORA, AttentionCost, Result, Run
 from harness.run.attention import AttentionTask, attention_study, attention_tasks
 from harness.run.cells import JobRunner
 from harness.run.contenders import contenders_of
@@ -105,7 +105,8 @@ def carry_out(plan: Plan, pool: Pool, listener: Listener = ignore) -> Run:
     for outputs in plan.outputs:
         record([outputs.result(corpus, run, folder) for corpus in plan.corpus.corpora()])
     if plan.attention_job:
-        tasks, costs = plan.attention, []
+        tasks = plan.attention
+        costs: list[AttentionCost] = []
         for task in tasks:  # one at a time, as all of them must be timed on one kind of device
             listener(Advance("Table 6", len(costs), len(tasks), task.mode))
             costs.append(task.cost(pool))

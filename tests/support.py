@@ -1,0 +1,91 @@
+"""Small corpora, a tiny encoder, and the command, for tests."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+
+import numpy as np
+
+from harness.data.sources import SAMPLE
+
+COMMAND = [sys.executable, "-m", "harness"]
+
+
+def harness(*arguments, status=0, env=None, **options):
+    """Run the command as a user does, and check its exit status."""
+    done = subprocess.run(
+        [*COMMAND, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        env=os.environ | (env or {}),
+        timeout=300,
+        **options,
+    )
+    assert done.returncode == status, done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def results_in(folder):
+    """By system and corpus, for runs of one seed."""
+    rows = json.loads((folder / "results.json").read_text())["results"]
+    return {(row["system"], row["corpus"]): row for row in rows}
+
+
+def predictions_in(folder, system, corpus="combined"):
+    return read_rows(folder / results_in(folder)[system, corpus]["cell"] / "documents.jsonl")
+
+
+def read_rows(path):
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+
+
+def write_rows(path, rows):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+def sample_rows(split="test"):
+    return read_rows(SAMPLE / f"{split}.jsonl")
+
+
+def planted_rows(count, seed, sentences=12, first=0):
+    """The reference is the one sentence, at `first` or later, that holds the word w0."""
+    rng = np.random.default_rng(seed)
+    rows = []
+    for number in range(count):
+        words = rng.integers(1, 200, (sentences, 7))
+        target = rng.integers(first, sentences)
+        words[target, :4] = 0
+        article = [" ".join(f"w{word}" for word in sentence) for sentence in words]
+        rows.append({"id": f"{seed}-{number}", "article": article, "highlights": [article[target]]})
+    return rows
+
+
+def write_planted(folder, sizes=(64, 16, 16), **shape):
+    for seed, (split, size) in enumerate(zip(("train", "validation", "test"), sizes, strict=True)):
+        write_rows(folder / f"{split}.jsonl", planted_rows(size, seed, **shape))
+    return folder
+
+
+def save_tiny_encoder(folder):
+    import torch
+    from transformers import BertConfig, BertModel
+
+    text = " ".join(row["article"] for row in sample_rows("train")).lower()
+    words = {*re.findall(r"[a-z]+|\S", text), *(f"w{number}" for number in range(200))}
+    vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *sorted(words)]
+    (folder / "vocab.txt").write_text("\n".join(vocabulary), encoding="utf-8")
+    torch.manual_seed(0)
+    config = BertConfig(
+        vocab_size=len(vocabulary),
+        hidden_size=32,
+        num_hidden_layers=2,
+        num_attention_heads=2,
+        intermediate_size=64,
+    )
+    BertModel(config).save_pretrained(folder)
+    return folder
