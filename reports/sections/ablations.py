@@ -1,5 +1,6 @@
 """Each variant's difference from its unchanged system, and what the change costs."""
 
+import re
 from dataclasses import replace
 
 from harness.statistics import ALPHA, holm
@@ -47,10 +48,15 @@ def _numbered(block: Block, index: int) -> Block:
 
 
 def _family(corpus: Corpus, base: str) -> list[Entry]:
-    """The unchanged system, then its variants by group, in the suite's order."""
+    """The unchanged system, then its variants by group and by the number in their names."""
     entries = [entry for entry in corpus.entries.values() if entry.first.base == base]
     groups = list(dict.fromkeys(["", *(entry.first.group for entry in entries)]))
-    return sorted(entries, key=lambda e: (bool(e.first.variant), groups.index(e.first.group)))
+
+    def place(entry: Entry) -> tuple[int, str]:
+        padded = re.sub(r"\d+", lambda digits: digits[0].zfill(12), entry.first.variant)
+        return groups.index(entry.first.group), padded
+
+    return sorted(entries, key=place)
 
 
 def _row(entry: Entry, figures: list[Cell]) -> Row:
