@@ -69,7 +69,7 @@ def _stop_ids() -> Ints:
 
 @kernel
 def _fill(bags: Bags, ids: Ints, sentence_starts: Ints, ignored: Ints) -> None:
-    ignored_table = new_table(len(ignored))
+    ignored_table = new_table(8 * len(ignored))  # Sparse, so that a look-up is one probe.
     for at in range(len(ignored)):
         enter(ignored_table, ignored[at])
     latest_entry = np.zeros(len(ids), np.int64)  # of each term, plus 1

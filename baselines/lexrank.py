@@ -1,5 +1,7 @@
 """LexRank (Erkan and Radev 2004): PageRank over a graph of similar sentences."""
 
+from itertools import pairwise
+
 import numpy as np
 from pydantic import Field
 
@@ -52,9 +54,10 @@ class LexRank(System):
         weights = bags.counts * self._idf(bags)[bags.terms]
         sentences = np.repeat(np.arange(len(bags.lengths)), np.diff(bags.starts))
         weights /= np.sqrt(np.bincount(sentences, weights**2))[sentences]
-        ranks = np.zeros(len(bags.lengths))
+        ranks: Scores = np.zeros(len(bags.lengths))
         _rank(bags, weights, settings.threshold, settings.continuous, settings.jump, ranks)
-        return np.split(ranks.round(_DECIMALS), bags.document_starts[1:])[:-1]
+        ranks = ranks.round(_DECIMALS)
+        return [ranks[first:last] for first, last in pairwise(bags.document_starts.tolist())]
 
     def _bags(self, documents: Documents) -> Bags:
         return bags_of(documents.words, self.settings.keep_stop_words)

@@ -4,10 +4,10 @@ A reference's distinct words are numbered from 1, and so are its bigrams. A docu
 against them once, with 0 for all else, and every extract of it is then counted from those numbers.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
+from numba.cpython.unsafe import numbers as bit_counts
 
 from harness.rouge.numbering import Ints, enter, kernel, look_up, new_table, subroutine, zeros
 
@@ -16,6 +16,9 @@ _STRIP = 62
 _WHOLE_STRIP = (1 << _STRIP) - 1
 # Equal sums of two F1 scores can differ in their last bits.
 _LEAST_GAIN = 1e-14
+
+leading_zeros: Any = bit_counts.leading_zeros
+trailing_zeros: Any = bit_counts.trailing_zeros
 
 Corpus = tuple[Ints, Ints, Ints]
 

@@ -1,4 +1,8 @@
-"""What the compiled kernels share: their form of input, and a table that numbers token ids."""
+"""What the compiled kernels share: their form of input, and a table that numbers token ids.
+
+numba's cache notices changes only to a kernel's own file. After editing a subroutine that another
+file calls, delete the `__pycache__` folders.
+"""
 
 from typing import Any
 
@@ -10,9 +14,9 @@ from harness.tokens import Tokens
 
 Ints = NDArray[np.int64]
 
-kernel: Any = njit(cache=True, nogil=True, no_cfunc_wrapper=True)
+kernel: Any = njit(cache=True, nogil=True, no_cfunc_wrapper=True)  # type: ignore[call-overload]
 # Only kernels call a subroutine, so it needs no wrapper for Python, which is slow to compile.
-subroutine: Any = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True)
+subroutine: Any = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True)  # type: ignore[call-overload]
 
 _GOLDEN_RATIO = 0x61C8864680B583EB
 

@@ -1,4 +1,4 @@
-"""The ROUGE core against its peers, each on one thread."""
+"""The ROUGE core against its peers, each on one thread. Ours keeps no stems between calls."""
 
 import os
 from itertools import chain, pairwise
@@ -8,7 +8,6 @@ import pytest
 from numpy.testing import assert_allclose
 
 from harness.rouge import greedy_oracle, score_extracts, score_texts, tokenize
-from harness.rouge.profiles import forget_stems
 from tests.harness.rouge.references import KINDS, as_lines, rouge_score
 
 # rouge-score-rs reads this at its first batch.
@@ -32,16 +31,12 @@ def leads(real_articles):
     return *pairs, score_texts(*pairs)
 
 
-def score_cold(benchmark, candidates, references):
-    return benchmark.pedantic(score_texts, (candidates, references), setup=forget_stems, rounds=10)
-
-
 @pytest.mark.benchmark(group="rouge_text")
 @pytest.mark.parametrize("side", ["ours", "rouge-score"])
 def test_rouge_text(benchmark, leads, side):
     *pairs, expected = leads
     if side == "ours":
-        scores = score_cold(benchmark, *pairs)
+        scores = benchmark.pedantic(score_texts, pairs, rounds=20)
     else:
         scores = benchmark.pedantic(rouge_score, pairs, rounds=2)
     assert_allclose(scores, expected, rtol=0, atol=1e-9)
@@ -52,7 +47,7 @@ def test_rouge_text(benchmark, leads, side):
 def test_rouge_text_rs(benchmark, leads, side):
     candidates, references, expected = leads
     if side == "ours":
-        scores = score_cold(benchmark, candidates, references)
+        scores = benchmark.pedantic(score_texts, (candidates, references), rounds=20)
     else:
         texts = list(map(as_lines, references)), list(map(as_lines, candidates))
         scores = as_array(benchmark.pedantic(rust_scorer().score_batch, texts, rounds=10))

@@ -5,7 +5,8 @@ from itertools import chain
 import pytest
 from nltk.stem.porter import PorterStemmer
 
-from harness.rouge.porter import nltk_stem, perl_stem
+from harness.rouge import tokenize
+from harness.rouge.words import hash_of
 from tests.harness.rouge.references import RELEASE, run_perl
 
 SUFFIXES = """
@@ -35,17 +36,20 @@ def vocabulary(request):
     return words
 
 
-def differences(words, stem, expected):
-    return [(word, want) for word, want in zip(words, expected, strict=True) if stem(word) != want]
+def differences(words, profile, stems):
+    rows = zip(words, tokenize([words], profile).ids.tolist(), stems, strict=True)
+    return [(word, stem) for word, token, stem in rows if token != hash_of(stem)]
 
 
 def test_equals_nltk(vocabulary):
-    assert not differences(vocabulary, nltk_stem, map(PorterStemmer().stem, vocabulary))
+    assert not differences(vocabulary, "rouge-score", map(PorterStemmer().stem, vocabulary))
 
 
 def test_equals_the_perl_script(vocabulary, perl):
+    lists = " ".join(path.read_text() for path in RELEASE.rglob("*.exc"))
+    vocabulary = sorted(set(vocabulary) - set(lists.split()))  # WordNet overrules the stemmer.
     script = (RELEASE / "ROUGE-1.5.5.pl").read_text("latin-1")
     stemmer = script[script.index("local %step2list") :]
     loop = 'initialise(); while (<STDIN>) { chomp; print stem($_), "\\n" }'
     stems = run_perl("-e", stemmer + loop, input="\n".join(vocabulary)).splitlines()
-    assert not differences(vocabulary, perl_stem, stems)
+    assert not differences(vocabulary, "perl", stems)
