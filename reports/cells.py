@@ -56,6 +56,12 @@ def failures(entries: Iterable[Entry]) -> list[str]:
     return [failure(", ".join(names), reason) for reason, names in subjects.items()]
 
 
+def one_seed(entries: Iterable[Entry]) -> list[str]:
+    """A note, where a trained system was run once."""
+    once = any(entry.first.training and len(entry.done) == 1 for entry in entries)
+    return ["With one seed, chance in training is not counted; add --seeds 3."] if once else []
+
+
 def signature(entries: Iterable[Entry]) -> str:
     """The rows' signatures as one: a field on which they differ lists each value."""
     results: list[Result] = [result for entry in entries for result in entry.done or entry.results]

@@ -96,7 +96,7 @@ def _differences(measured: Measured, corpus: Corpus, base: str) -> Table:
         measured.title(f"One change at a time, on {corpus.label}", entries),
         [_VARIANT, Column("R-1"), *cells.metric_columns("Difference"), Column("Cut %")],
         rows,
-        [*cells.failures(entries), *notes],
+        [*cells.failures(entries), *notes, *cells.one_seed(entries)],
         cells.signature(entries),
     )
 

@@ -48,8 +48,7 @@ def claims(measured: Measured) -> Section:
         "Brackets hold 95% intervals. A score or time decides at p < 0.05, and memory at a "
         f"difference of {_MEMORY_TOLERANCE:.0%}. Undecided does not mean equal."
     ]
-    if any(len(entry.done) == 1 for entry in entries):
-        notes.append("With one seed, chance in training is not counted; add --seeds 3.")
+    notes += cells.one_seed(entries)
     title = f"Claims ({', '.join(caveats)})" if caveats else "Claims"
     columns = [Column(name, numeric=False) for name in names]
     blocks: list[Block] = [Table("claims", title, columns, rows, notes, cells.signature(entries))]

@@ -195,6 +195,7 @@ def test_ablations_are_differences_from_the_unchanged_system(tmp_path):
     table, rows = table_of(report, "ablations-combined"), cells_of(report, "ablations-combined")
     assert [group for group, _ in table.row_groups()] == ["", "input length", "window", "attention"]
     assert list(rows)[:3] == ["unchanged", "tokens-512", "tokens-1024"]
+    assert table.notes[-1].startswith("With one seed")
     change = rows["tokens-512"]["Difference R-1"]
     expected = rows["tokens-512"]["R-1"].value - rows["unchanged"]["R-1"].value
     assert change.value == pytest.approx(expected)
