@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 PROFILES = "rouge-score|perl|unicode"
 
 SuiteOption = Annotated[
-    str, Option(metavar="NAME|FILE", help="paper-tables, ablations or a TOML file.")
+    str, Option(metavar="NAME|FILE", help="paper-tables, ablations, plain or a TOML file.")
 ]
 ScaleOption = Annotated[
     str | None,

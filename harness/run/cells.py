@@ -52,6 +52,42 @@ def _scorings(job: Job, split: Split, rule: SystemSettings) -> list[ScoreTask]:
     return [job.scoring(replace(split, source=source), picks_needed(rule)) for source in sources]
 
 
+def scores_of(
+    job: Job, split: Split, rule: SystemSettings, pool: Pool, listener: Listener
+) -> Scored:
+    """Computed unless they are stored."""
+    parts = []
+    for task in _scorings(job, split, rule):
+        if not is_intact(task.folder):
+            pool.run(task, listener)
+        parts.append(task.result())
+    by_source = [scores for part in parts for scores in part.scores]
+    order = np.argsort(split.open().table["source"].to_pylist(), kind="stable")
+    return Scored(
+        [by_source[place] for place in np.argsort(order)],
+        sum(part.truncated for part in parts),
+        total_cost([part.cost for part in parts]),
+    )
+
+
+def settled_rule(job: Job, rule: SystemSettings, pool: Pool, listener: Listener) -> SystemSettings:
+    """With an `auto` length replaced by the best on validation."""
+    if rule.sentences != "auto":
+        return rule
+    assert job.validation is not None
+    documents = job.validation.open()
+    scores = scores_of(job, job.validation, rule, pool, listener).scores
+
+    def mean_f1(candidate: SystemSettings) -> float:
+        extracts = padded_extracts(select_all(scores, documents, candidate))
+        return rouge.score_extracts(documents.words, documents.reference_words, extracts)[
+            ..., 2
+        ].mean()
+
+    lengths = range(1, _LONGEST_AUTO + 1)
+    return max((rule.model_copy(update={"sentences": n}) for n in lengths), key=mean_f1)
+
+
 @dataclass(frozen=True)
 class JobRunner:
     run: Run
@@ -91,40 +127,12 @@ class JobRunner:
         folder = job.training.folder.relative_to(job.cells.parent)
         return training.model_copy(update={"folder": str(folder)})
 
-    def _score(self, job: Job, split: Split, rule: SystemSettings) -> Scored:
-        parts = []
-        for task in _scorings(job, split, rule):
-            if not is_intact(task.folder):
-                self.pool.run(task, self._titled(job))
-            parts.append(task.result())
-        by_source = [scores for part in parts for scores in part.scores]
-        order = np.argsort(split.open().table["source"].to_pylist(), kind="stable")
-        return Scored(
-            [by_source[place] for place in np.argsort(order)],
-            sum(part.truncated for part in parts),
-            total_cost([part.cost for part in parts]),
-        )
-
-    def _best_length(self, job: Job, rule: SystemSettings) -> SystemSettings:
-        assert job.validation is not None
-        documents = job.validation.open()
-        scores = self._score(job, job.validation, rule).scores
-
-        def mean_f1(candidate: SystemSettings) -> float:
-            extracts = padded_extracts(select_all(scores, documents, candidate))
-            return rouge.score_extracts(documents.words, documents.reference_words, extracts)[
-                ..., 2
-            ].mean()
-
-        lengths = range(1, _LONGEST_AUTO + 1)
-        return max((rule.model_copy(update={"sentences": n}) for n in lengths), key=mean_f1)
-
     def _finish(
         self, job: Job, contender: Contender, corpus: str, training: Training | None
     ) -> Result:
         test, asked = _test_of(job, corpus), contender.system.settings
-        scored = self._score(job, test, asked)
-        rule = self._best_length(job, asked) if asked.sentences == "auto" else asked
+        scored = scores_of(job, test, asked, self.pool, self._titled(job))
+        rule = settled_rule(job, asked, self.pool, self._titled(job))
         key = digest(
             [seal_digest(task.folder) for task in _scorings(job, test, asked)],
             [
