@@ -1,14 +1,17 @@
 """Sentences as bags of words, for the systems that count words."""
 
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from harness.data.documents import Documents
 from harness.data.stop_words import STOP_WORDS
 from harness.rouge import tokenize
 from harness.rouge.numbering import Ints, arrays_of, enter, frozen, kernel, look_up, new_table
-from harness.system import Scores, scores_from_picks
+from harness.settings import SystemSettings
+from harness.system import Scores, System, scores_from_picks
 from harness.tokens import Tokens
 
 TIE = 1e-12
@@ -50,16 +53,34 @@ def bags_of(words: Tokens, keep_stop_words: bool) -> Bags:
     )
 
 
-def greedy_scores(bags: Bags, chosen: Ints) -> list[Scores]:
-    """Scores for rows of picks padded with -1. Sentences with empty bags make up a shortfall."""
-    sizes = np.diff(bags.document_starts)
-    scores = []
-    for row, first, size in zip(chosen, bags.document_starts, sizes, strict=False):
-        if row[-1] < 0:
-            empty = np.flatnonzero(bags.lengths[first : first + size] == 0)
-            row = np.concatenate([row[row >= 0], empty])[: len(row)]
-        scores.append(scores_from_picks(row, size))
-    return scores
+class WordCountSettings(SystemSettings):
+    keep_stop_words: bool = False
+    """Count function words as well as content words."""
+
+
+class WordCountSystem(System):
+    """Picks sentences one by one from word counts. Those with empty bags make up a shortfall."""
+
+    Settings = WordCountSettings
+    greedy = True
+    fidelity = "adapted"
+    differences = "one article and a sentence count, not a cluster and a word budget; stemmed words"
+
+    def choose(self, bags: Bags, chosen: Ints) -> None:
+        """Write each document's picks over its row of -1."""
+        raise NotImplementedError
+
+    def score(self, documents: Documents, picks: int) -> list[Scores]:
+        bags = bags_of(documents.words, self.settings.keep_stop_words)
+        chosen = np.full((len(documents), picks), -1, np.int64)
+        self.choose(bags, chosen)
+        scores = []
+        for row, (first, last) in zip(chosen, pairwise(bags.document_starts.tolist()), strict=True):
+            if row[-1] < 0:
+                empty = np.flatnonzero(bags.lengths[first:last] == 0)
+                row = np.concatenate([row[row >= 0], empty])[:picks]
+            scores.append(scores_from_picks(row, last - first))
+        return scores
 
 
 @cache

@@ -5,31 +5,21 @@ from math import log
 import numpy as np
 from pydantic import Field
 
-from baselines.bags import TIE, Bags, bags_of, greedy_scores
-from harness.data.documents import Documents
+from baselines.bags import TIE, Bags, WordCountSettings, WordCountSystem
 from harness.rouge.numbering import Ints, kernel, zeros
-from harness.settings import SystemSettings
-from harness.system import Scores, System
+from harness.system import Scores
 
 
-class KLSumSettings(SystemSettings):
+class KLSumSettings(WordCountSettings):
     smoothing: float = Field(1.0, ge=1e-9, le=1e3)
     """Added to the summary's count of each of the article's words."""
-    keep_stop_words: bool = False
-    """Count function words as well as content words."""
 
 
-class KLSum(System):
+class KLSum(WordCountSystem):
     Settings = KLSumSettings
-    greedy = True
-    fidelity = "adapted"
-    differences = "one article and a sentence count, not a cluster and a word budget; stemmed words"
 
-    def score(self, documents: Documents, picks: int) -> list[Scores]:
-        bags = bags_of(documents.words, self.settings.keep_stop_words)
-        chosen = np.full((len(documents), picks), -1, np.int64)
+    def choose(self, bags: Bags, chosen: Ints) -> None:
         _choose(bags, bags.probabilities, self.settings.smoothing, chosen)
-        return greedy_scores(bags, chosen)
 
 
 @kernel

@@ -1,30 +1,13 @@
 """SumBasic (Nenkova and Vanderwende 2005): frequent words first, discounted once they are said."""
 
-import numpy as np
-
-from baselines.bags import TIE, Bags, bags_of, greedy_scores
-from harness.data.documents import Documents
+from baselines.bags import TIE, Bags, WordCountSystem
 from harness.rouge.numbering import Ints, kernel
-from harness.settings import SystemSettings
-from harness.system import Scores, System
+from harness.system import Scores
 
 
-class SumBasicSettings(SystemSettings):
-    keep_stop_words: bool = False
-    """Count function words as well as content words."""
-
-
-class SumBasic(System):
-    Settings = SumBasicSettings
-    greedy = True
-    fidelity = "adapted"
-    differences = "one article and a sentence count, not a cluster and a word budget; stemmed words"
-
-    def score(self, documents: Documents, picks: int) -> list[Scores]:
-        bags = bags_of(documents.words, self.settings.keep_stop_words)
-        chosen = np.full((len(documents), picks), -1, np.int64)
+class SumBasic(WordCountSystem):
+    def choose(self, bags: Bags, chosen: Ints) -> None:
         _choose(bags, bags.probabilities, bags.lengths.copy(), chosen)
-        return greedy_scores(bags, chosen)
 
 
 @kernel
