@@ -66,7 +66,7 @@ class _Product(torch.autograd.Function):
 
 class Linear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
-        x = input.to(autocast_dtype(input))
+        x = input.to(autocast_dtype(input)) if input.is_cpu else input
         if not (is_emulated(x) or _suits_onednn(x)):
             return super().forward(x)
         bias = None if self.bias is None else self.bias.to(x.dtype)
@@ -76,7 +76,9 @@ class Linear(nn.Linear):
 
 def dropout_noise(like: Tensor, rate: float, generator: torch.Generator | None = None) -> Tensor:
     """0 with probability `rate`, to 1 in 65,536, else 1 / (1 - rate). Each draw serves four."""
-    dropped = min(max(round(rate * _LEVELS), 1), _LEVELS - 1)
+    dropped = min(round(rate * _LEVELS), _LEVELS - 1)
+    if not dropped:
+        return torch.ones_like(like)
     draws = like.new_empty(-(-like.numel() // 4), dtype=torch.int64)
     levels = draws.random_(-(2**63), None, generator=generator).view(torch.int16)
     # Arithmetic on integers is vectorised, where comparisons and masks are not.

@@ -77,16 +77,18 @@ def _compiling_works(
     dtype: torch.dtype,
     gradients: bool,
 ) -> bool:
-    with torch.random.fork_rng(devices=[]):
-        layer = feed_forward(config).to(device).eval()
     x, attended = _random((2, 300, config.width), device, torch.float32)
     inputs = [each.clone().requires_grad_(gradients) for each in (x, attended.to(dtype))]
-    return agrees(
-        "The compiled layer",
-        lambda: compiled(_call)(layer, *inputs),
-        lambda: layer(*inputs),
-        (*inputs, *layer.parameters()),
-    )
+    # At a rate that drops nothing, the dropout code is compiled and the outputs still compare.
+    config = config.model_copy(update={"dropout": min(config.dropout, 1e-9)})
+    with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
+        module = feed_forward(config).to(device).train(gradients)
+        return agrees(
+            "The compiled layer",
+            lambda: compiled(_call)(module, *inputs),
+            lambda: module(*inputs),
+            (*inputs, *module.parameters()),
+        )
 
 
 def _random(shape: tuple[int, ...], device: torch.device, dtype: torch.dtype) -> Tensor:

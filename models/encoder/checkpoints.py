@@ -129,9 +129,8 @@ def _read_source(folder: Path) -> dict[str, Any]:
     }
     for key, (value, allowed) in supported.items():
         if value not in allowed:
-            raise InputError(
-                f"{path} has {key} {value!r}. Use an encoder with {' or '.join(map(repr, allowed))}."
-            )
+            choices = " or ".join(map(repr, allowed))
+            raise InputError(f"{path} has {key} {value!r}. Use an encoder with {choices}.")
     for key in (*CONFIG_NAMES.values(), "max_position_embeddings"):
         if not isinstance(source.get(key), int):
             raise InputError(f"{path} has no whole number for {key}. Save the model again.")

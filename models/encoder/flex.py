@@ -28,7 +28,8 @@ class Flex:
     def __call__(self, q: Tensor, k: Tensor, v: Tensor, dropout: float) -> Tensor:
         if dropout:
             raise ValueError("FlexAttention has no dropout.")
-        output = compiled(_attend)(_padded(q), _padded(k), _padded(v), self.spans, self.tables)
+        by_head = (_padded(rows)[None].transpose(1, 2) for rows in (q, k, v))
+        output = compiled(_attend)(*by_head, self.spans, self.tables).transpose(1, 2).squeeze(0)
         return output if len(output) == len(q) else output[: len(q)]
 
 
@@ -61,11 +62,11 @@ def _padded(rows: Tensor) -> Tensor:
 
 
 def _attend(q: Tensor, k: Tensor, v: Tensor, spans: Spans, tables: list[Tensor]) -> Tensor:
+    """Each is (1, heads, rows, size)."""
     mask = BlockMask(
-        (q.shape[0], k.shape[0]),
+        (q.shape[2], k.shape[2]),
         *tables,
         BLOCK_SIZE=(BLOCK, BLOCK),
         mask_mod=lambda batch, head, query, key: sees(spans, query, key),
     )
-    q, k, v = (rows.transpose(0, 1)[None] for rows in (q, k, v))
-    return flex_attention(q, k, v, block_mask=mask)[0].transpose(0, 1)
+    return flex_attention(q, k, v, block_mask=mask)

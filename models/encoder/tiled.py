@@ -103,7 +103,7 @@ def _add_to_keys(rows: Tensor, tile: Tile, values: Tensor) -> None:
 
 
 def _queries(rows: Tensor, tile: Tile, key_heads: int) -> Tensor:
-    """(all queries, heads, size) -> (key heads, the tile's queries x heads that share them, size)"""
+    """(all queries, heads, size) -> (key heads, the tile's queries x heads per key head, size)"""
     return rows[tile.start : tile.end].reshape(-1, key_heads, rows.shape[2]).transpose(0, 1)
 
 

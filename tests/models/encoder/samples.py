@@ -40,3 +40,17 @@ def output_and_gradients(model, packed):
     direction = torch.randn(output.shape, generator=torch.Generator().manual_seed(1))
     (output * direction.to(output.device)).sum().div(max(len(output), 1)).backward()
     return output.detach(), {name: weight.grad for name, weight in model.named_parameters()}
+
+
+def saved_bytes(model, packed):
+    """The size of the activations that a forward pass keeps for the backward pass."""
+    storages = {}
+
+    def note(tensor):
+        storages[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage()
+        return tensor.detach()
+
+    with torch.autograd.graph.saved_tensors_hooks(note, lambda tensor: tensor):
+        model(packed)
+    weights = {weight.untyped_storage().data_ptr() for weight in model.parameters()}
+    return sum(storage.nbytes() for at, storage in storages.items() if at not in weights)

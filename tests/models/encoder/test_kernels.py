@@ -1,0 +1,116 @@
+"""Each attention kernel against the plain definition of the pattern."""
+
+import numpy as np
+import pytest
+import torch
+from torch.nn import functional as F
+from torch.testing import assert_close
+
+from models.encoder import pack
+from models.encoder.flex import BLOCK, Flex
+from models.encoder.pattern import sees
+from models.encoder.tiled import Tiled
+from tests.models.encoder.samples import KINDS, random_documents, tiny_config
+
+
+def random_batch(seed):
+    rng = np.random.default_rng(seed)
+    config = tiny_config(attention=KINDS[seed % 4], window=int(rng.choice([2, 30, 256, 512])))
+    lengths = rng.choice([0, 1, 2, 17, 64, 127, 128, 129, 256, 500, 700], rng.integers(1, 7))
+    documents, marks = random_documents([*lengths, 3], seed, every=rng.choice([1, 4, 30]))
+    marks[0] = marks[0][: rng.choice([0, 1000])]
+    return config, pack(documents, marks, config)
+
+
+def patterns(packed):
+    return packed.local[0], packed.global_, packed.last
+
+
+def as_matrix(pattern):
+    return sees(pattern.spans, torch.arange(pattern.queries)[:, None], torch.arange(pattern.keys))
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_spans_are_the_longformer_pattern(seed):
+    config, packed = random_batch(seed)
+    rows = torch.arange(len(packed.tokens))
+    is_global = torch.isin(rows, packed.marks) & (config.attention == "global+local")
+    is_global |= config.attention == "all-global"
+    near = (packed.positions[:, None] - packed.positions).abs() <= config.window // 2
+    near |= config.attention == "dense"
+    same_document = packed.documents[:, None] == packed.documents
+    expected = same_document & (near | is_global[:, None] | is_global)
+
+    local, global_, last = map(as_matrix, patterns(packed))
+    assert torch.equal(torch.cat([local, global_]), expected)
+    assert torch.equal(last, expected[packed.marks])
+
+
+@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("key_heads", [1, 3])
+def test_tiles_give_masked_attention_and_its_gradients(seed, key_heads):
+    torch.manual_seed(seed)
+    for pattern in (each for each in patterns(random_batch(seed)[1]) if each.queries):
+        q = torch.randn(pattern.queries, 3, 4, requires_grad=True)
+        k, v = (torch.randn(pattern.keys, key_heads, 4, requires_grad=True) for _ in "kv")
+        by_head = (each.expand(-1, 3, -1).transpose(0, 1)[None] for each in (q, k, v))
+        expected = F.scaled_dot_product_attention(*by_head, as_matrix(pattern))[0].transpose(0, 1)
+        output = Tiled(pattern)(q, k, v, 0.0)
+
+        direction = torch.randn_like(output)
+        found = output, *torch.autograd.grad(output, (q, k, v), direction)
+        wanted = expected, *torch.autograd.grad(expected, (q, k, v), direction)
+        assert_close(found, wanted, atol=2e-5, rtol=1e-4)
+
+
+def test_attention_dropout_is_the_same_in_the_backward_pass():
+    pattern = pack(*random_documents([140, 5]), tiny_config()).local[0]
+    q = torch.randn(pattern.queries, 2, 2, dtype=torch.float64, requires_grad=True)
+    k, v = (torch.randn(pattern.keys, 2, 2, dtype=q.dtype, requires_grad=True) for _ in "kv")
+
+    def attend(q, k, v):
+        torch.manual_seed(0)
+        return Tiled(pattern)(q, k, v, 0.3)
+
+    assert torch.autograd.gradcheck(attend, (q, k, v), fast_mode=True)
+
+
+def test_attention_dropout_drops_weights_at_its_rate_and_rescales_the_rest():
+    pattern = pack(*random_documents([200]), tiny_config(attention="dense")).local[0]
+    zeros = torch.zeros(200, 1, 200)
+    weights = Tiled(pattern)(zeros, zeros, torch.eye(200)[:, None], 0.25)
+    assert_close(weights.unique(), torch.tensor([0, 1 / 200 / 0.75]))
+    assert (weights == 0).float().mean() == pytest.approx(0.25, abs=0.01)
+    assert not torch.equal(weights[:100], weights[100:])
+
+
+def listed_blocks(counts, columns):
+    listed = torch.arange(columns.shape[-1]) < counts[0, 0, :, None]
+    return torch.zeros_like(listed).scatter(1, columns[0, 0].long(), listed)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_block_mask_makes_flex_visit_the_pattern_exactly(seed):
+    """The kernel skips unlisted blocks, and applies the predicate to partial blocks alone."""
+    for pattern in patterns(random_batch(seed)[1]):
+        flex = Flex(pattern)
+        partial, full, partial_by_key, full_by_key = (
+            listed_blocks(*flex.tables[index : index + 2]) for index in range(0, 8, 2)
+        )
+        rows, columns = (BLOCK * size for size in full.shape)
+        seen = F.pad(as_matrix(pattern), (0, columns - pattern.keys, 0, rows - pattern.queries))
+        blocks = seen.unflatten(1, (-1, BLOCK)).unflatten(0, (-1, BLOCK))
+
+        assert torch.equal(partial | full, blocks.any((1, 3)))
+        assert not (full & ~blocks.all((1, 3))).any()
+        assert not (full & partial).any()
+        assert torch.equal(partial_by_key, partial.T) and torch.equal(full_by_key, full.T)
+        assert all(table.dtype == torch.int32 and table.is_contiguous() for table in flex.tables)
+
+
+def test_most_blocks_of_a_long_document_are_skipped_and_some_need_no_mask():
+    config = tiny_config(max_tokens=4096, window=512)
+    flex = Flex(pack(*random_documents([4096], every=26), config).local[0])
+    partial, full = flex.tables[0], flex.tables[2]
+    assert (partial + full).max() <= 8
+    assert full.flatten()[:-1].min() >= 2
