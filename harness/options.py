@@ -37,7 +37,7 @@ class RunOptions(Settings):
         words = []
         for name, value in self.model_dump(mode="json", exclude_defaults=True).items():
             if isinstance(value, dict):
-                value = [f"{key}={_spelled(item)}" for key, item in value.items()]
+                value = [f"{key}={spelled(item)}" for key, item in value.items()]
             elif name != "plugins":
                 value = [",".join(value) if isinstance(value, list) else str(value)]
             for item in value:
@@ -49,5 +49,5 @@ class RunOptions(Settings):
         return shlex.join(["harness", "run", *suite, *self.arguments()])
 
 
-def _spelled(value: object) -> str:
+def spelled(value: object) -> str:
     return str(value).lower() if value is None or isinstance(value, bool) else str(value)

@@ -10,6 +10,7 @@ from harness.cli.listing import list_names
 from harness.cli.report import report
 from harness.cli.run import run
 from harness.cli.score import score
+from harness.cli.study import study
 from harness.cli.summarize import summarize
 from harness.errors import InputError
 
@@ -20,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (run, report, compare, score, summarize):
+for command in (run, study, report, compare, score, summarize):
     app.command()(command)
 app.command("list")(list_names)
 
