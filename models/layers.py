@@ -29,9 +29,17 @@ class Transformer(nn.Module):
     """Sinusoidal positions and self-attention layers over padded sequences of vectors."""
 
     def __init__(
-        self, width: int, depth: int, heads: int, ffn: int, dropout: float, pre_norm: bool = False
+        self,
+        width: int,
+        depth: int,
+        heads: int,
+        ffn: int,
+        dropout: float,
+        pre_norm: bool = False,
+        causal: bool = False,
     ) -> None:
         super().__init__()
+        self.causal = causal
         if depth and width % heads:
             raise InputError(f"The width {width} is no multiple of heads={heads}. Change `heads`.")
         self.layers = nn.ModuleList(
@@ -45,8 +53,9 @@ class Transformer(nn.Module):
     def forward(self, x: Tensor, padding: Tensor) -> Tensor:
         """x: (sequences, length, width); padding: (sequences, length), True where absent."""
         x = x + sinusoids(x.shape[1], x.shape[2], x.device)
+        later = padding.new_ones(x.shape[1], x.shape[1]).triu(1) if self.causal else None
         for layer in self.layers:
-            x = layer(x, src_key_padding_mask=padding)
+            x = layer(x, later, padding)
         return self.norm(x)
 
 

@@ -1,0 +1,1 @@
+"""What the systems that start from word vectors share."""
