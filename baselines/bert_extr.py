@@ -1,0 +1,265 @@
+"""BERT-Extr (Lebanoff et al. 2019): BERT classifies sentences and pairs, and MMR picks among them.
+
+A candidate is two sentence indices, ascending, or one and a -1. Shapes: d documents of at most c
+candidates.
+"""
+
+from functools import cache
+from typing import Any, ClassVar, Literal, NamedTuple
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+from harness import rouge
+from harness.data.documents import Documents
+from harness.data.stop_words import STOP_WORDS
+from harness.system import scores_from_picks
+from harness.tokens import Tokens
+from models.encoder import Encoder, Packed, pack
+from models.fast_cpu import Dropout, Linear
+from models.layers import Classifier, sentence_grid
+from models.network import Network
+from models.neural_system import EncoderSystem
+from models.settings import SMALL_ENCODER, EncoderSettings
+from models.words.layout import exceeds, tokens_of
+
+_BLANK = 0  # no word's id
+_FEWEST_SHARED = 2  # content words that a second sentence must add
+
+
+class BertExtrSettings(EncoderSettings):
+    batch: int = Field(4, ge=1)  # about 32 candidates
+    steps: int | None = Field(215_000, ge=2)
+    rate: float = Field(2e-5, gt=0)
+    warmup_steps: int = Field(21_500, ge=0)
+    decay: Literal["none", "linear", "inverse-root"] = "linear"
+    validate_every: int = Field(10_000, ge=1)
+    validation_documents: int | None = Field(2000, ge=1)
+    max_tokens: int = Field(64, ge=8, le=512)
+    """The wordpieces of a candidate, with its CLS and SEPs."""
+    max_sentences: int = Field(200, ge=1, le=5000)
+    """The sentences read. Later ones cannot be chosen."""
+    paired_sentences: int = Field(30, ge=0, le=100)
+    """Pairs are formed among this many first sentences."""
+    relevance: float = Field(0.6, ge=0, le=1)
+    """MMR's weight on a candidate's probability. The rest is on its overlap with the summary."""
+    summary_words: int = Field(100, ge=1)
+    """MMR stops once the summary has this many words."""
+
+
+def candidates_of(sentences: int, settings: BertExtrSettings) -> np.ndarray:
+    """(candidates, 2): the single sentences, then the pairs."""
+    read = min(sentences, settings.max_sentences)
+    singles = np.stack([np.arange(read), np.full(read, -1)], 1)
+    pairs = np.stack(np.triu_indices(min(read, settings.paired_sentences), 1), 1)
+    return np.concatenate([singles, pairs])
+
+
+def matches_of(sentences: list[np.ndarray], highlights: list[np.ndarray]) -> list[list[int]]:
+    """For each highlight, the one or two sentences that it was most likely made from, in turn."""
+    article = tokens_of([sentences] * len(highlights))
+    singles = np.tile(np.arange(len(sentences))[:, None], (len(highlights), 1, 1))
+
+    def recalls(wanted: list[np.ndarray]) -> np.ndarray:
+        references = tokens_of([[each] for each in wanted])
+        return rouge.score_extracts(article, references, singles)[..., 1].mean(-1)
+
+    whole = recalls(highlights)  # (highlights, sentences)
+    firsts = whole.argmax(1).tolist()
+    rests = [
+        np.where((highlight[:, None] == sentences[first]).any(1), _BLANK, highlight)
+        for highlight, first in zip(highlights, firsts, strict=True)
+    ]
+    matches = []
+    for row, first, second, rest in zip(
+        whole, firsts, recalls(rests).argmax(1).tolist(), rests, strict=True
+    ):
+        shared = set(rest.tolist()).intersection(sentences[second].tolist()) - _stop_ids()
+        if row[first] > 0:
+            matches.append([first, second] if len(shared) >= _FEWEST_SHARED else [first])
+    return matches
+
+
+@cache
+def _stop_ids() -> set[int]:
+    return set(rouge.tokenize([sorted(STOP_WORDS)]).ids.tolist())
+
+
+def examples_of(
+    candidates: np.ndarray, matches: list[list[int]], rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of the positive candidates, and as many negatives of the same kinds."""
+    rows = {(first, second): row for row, (first, second) in enumerate(candidates.tolist())}
+    # A pair that is no candidate counts as its better sentence.
+    found = {rows.get((min(each), max(each)), rows[each[0], -1]) for each in matches}
+    positives = np.array(sorted(found), np.int64)
+    is_pair = candidates[:, 1] >= 0
+    free = np.ones(len(candidates), bool)
+    free[positives] = False
+    negatives = []
+    for kind in (False, True):
+        others = np.flatnonzero(free & (is_pair == kind))
+        # An article that matches no highlight still gives one example.
+        wanted = (is_pair[positives] == kind).sum() if found else not kind
+        negatives.append(rng.permutation(others)[: int(wanted)])
+    return positives, np.concatenate(negatives)
+
+
+def pick_by_mmr(
+    probabilities: np.ndarray,
+    candidates: np.ndarray,
+    sentences: list[np.ndarray],
+    most: int,
+    settings: BertExtrSettings,
+) -> list[int]:
+    """Sentences in the order chosen. Redundancy is ROUGE-L precision against the summary so far."""
+    article = tokens_of([sentences])
+    picks: list[int] = []
+    while len(picks) < most and sum(len(sentences[i]) for i in picks) < settings.summary_words:
+        free = np.flatnonzero(~np.isin(candidates, picks).any(1))
+        if not len(free):
+            break
+        summary = tokens_of([[sentences[index] for index in picks]])
+        overlap = rouge.score_extracts(article, summary, candidates[None, free])[0, :, 2, 0]
+        merits = settings.relevance * probabilities[free] - (1 - settings.relevance) * overlap
+        picks += [index for index in candidates[free[merits.argmax()]].tolist() if index >= 0]
+    return picks[:most]
+
+
+class SegmentsAndPlaces(nn.Module):
+    """Takes the place of BERT's segment embeddings, to add where in the article a sentence is."""
+
+    def __init__(self, segments: nn.Embedding, sentences: int) -> None:
+        super().__init__()
+        self.segments = segments
+        self.places = nn.Embedding.from_pretrained(
+            torch.zeros(sentences, segments.embedding_dim), freeze=False
+        )
+
+    def forward(self, ids: Tensor) -> Tensor:
+        """An id is twice the sentence's index, plus 1 in the second half of a pair."""
+        return self.segments(ids % 2 % self.segments.num_embeddings) + self.places(ids // 2)
+
+
+class Candidates(NamedTuple):
+    packed: Packed
+    grid: Tensor  # (d, c): each candidate's row of the encoder's output, or -1
+    members: list[np.ndarray]  # each document's candidates
+    words: Tokens
+
+
+class BertExtrNetwork(Network):
+    def __init__(
+        self, settings: BertExtrSettings, pretrained: Encoder, special_ids: dict[str, int]
+    ) -> None:
+        super().__init__(settings, pretrained, special_ids)
+        config = pretrained.config
+        self.config = config.model_copy(update={"token_types": 2 * settings.max_sentences})
+        self.pretrained.segments = SegmentsAndPlaces(pretrained.segments, settings.max_sentences)
+        self.pooler = nn.Sequential(
+            Linear(config.width, config.width), nn.Tanh(), Dropout(settings.dropout)
+        )
+        self.classifier = Classifier(config.width)
+        nn.init.zeros_(self.classifier.bias)  # half the examples are positive
+
+    def tokens(self, documents: Documents) -> np.ndarray:
+        limit = self.settings.max_tokens
+        if "reference_words" in documents.table.column_names:  # at most, in training
+            return 2 * limit * documents.reference_words.sentence_counts
+        totals = []
+        for sentences in documents.subwords:
+            lengths = np.array([*(len(each) + 1 for each in sentences), 0])
+            members = candidates_of(len(sentences), self.settings)
+            totals.append(np.minimum(1 + lengths[members].sum(1), limit).sum())
+        return np.array(totals)
+
+    def truncated(self, documents: Documents) -> np.ndarray:
+        """Cutting a pair loses nothing, as each of its sentences is also read alone."""
+        settings = self.settings
+        return exceeds(documents.subwords, settings.max_sentences, settings.max_tokens - 2)
+
+    def collate(self, documents: Documents) -> Candidates:
+        members = [candidates_of(count, self.settings) for count in documents.sentence_counts]
+        return self._frame(documents, members)
+
+    def _frame(self, documents: Documents, members: list[np.ndarray]) -> Candidates:
+        cls, sep = ([self.special_ids[name]] for name in ("cls", "sep"))
+        limit = self.settings.max_tokens
+        inputs, segments = [], []
+        for sentences, candidates in zip(documents.subwords, members, strict=True):
+            for first, second in candidates.tolist():
+                one = sentences[first][: limit - 2]
+                if second < 0:
+                    inputs.append(np.concatenate([cls, one, sep]))
+                    segments.append(np.full(len(one) + 2, 2 * first))
+                    continue
+                # The longer sentence loses its end first.
+                room, other = limit - 3, sentences[second]
+                one = one[: max(room - len(other), -(-room // 2))]
+                other = other[: room - len(one)]
+                inputs.append(np.concatenate([cls, one, sep, other, sep]))
+                halves = [2 * first, 2 * second + 1]
+                segments.append(np.repeat(halves, [len(one) + 2, len(other) + 1]))
+        packed = pack(inputs, [np.zeros(1, np.int64)] * len(inputs), self.config, segments)
+        return Candidates(packed, sentence_grid([*map(len, members)]), members, documents.words)
+
+    def forward(self, batch: Candidates) -> Tensor:
+        """Logits (d, c) of candidates, not of sentences."""
+        pooled = self.pooler(self.pretrained(batch.packed))  # (candidates, width)
+        return self.classifier(pooled[batch.grid], batch.grid < 0)
+
+    def scores(self, batch: Candidates, picks: int) -> Tensor:
+        probabilities = self(batch).sigmoid().cpu().numpy()
+        if np.isnan(probabilities).any():  # MMR would hide it
+            return torch.from_numpy(np.full((len(probabilities), 1), np.nan))
+        read = min(batch.words.sentence_counts.max(), self.settings.max_sentences)
+        rows = [
+            scores_from_picks(pick_by_mmr(*document, picks, self.settings), read)
+            for document in zip(probabilities, batch.members, batch.words, strict=True)
+        ]
+        return torch.from_numpy(np.stack(rows))
+
+    def collate_training(
+        self, documents: Documents, phase: str, rng: np.random.Generator
+    ) -> tuple[Candidates, Tensor]:
+        members, positive_counts = [], []
+        for sentences, highlights in zip(documents.words, documents.reference_words, strict=True):
+            candidates = candidates_of(len(sentences), self.settings)
+            matches = matches_of(sentences[: self.settings.max_sentences], highlights)
+            positives, negatives = examples_of(candidates, matches, rng)
+            members.append(candidates[[*positives, *negatives]])
+            positive_counts.append(len(positives))
+        labels = np.arange(max(map(len, members))) < np.array(positive_counts)[:, None]
+        return self._frame(documents, members), torch.from_numpy(labels).float()
+
+
+class BertExtr(EncoderSystem):
+    Settings = BertExtrSettings
+    Network = BertExtrNetwork
+    greedy = True
+    sentence_encoder = "BERT"
+    document_encoder = ""
+    fidelity = "adapted"
+    differences = (
+        "MMR also stops at the protocol's number of sentences; negatives are drawn anew each "
+        "epoch; a step is a number of documents, not of candidates; no attention dropout; the "
+        "small and demo scales pair only the first few sentences"
+    )
+    scales: ClassVar = {
+        "small": {
+            **{"encoder": SMALL_ENCODER, "max_sentences": 30, "paired_sentences": 6},
+            **{"batch": 16, "steps": 750, "epochs": 2, "rate": 5e-4, "warmup_steps": 75},
+            **{"validate_every": 250, "validation_documents": 200},
+        },
+        "demo": {
+            **{"encoder": SMALL_ENCODER, "max_sentences": 30, "paired_sentences": 4},
+            **{"batch": 4, "steps": 12, "epochs": 3, "rate": 5e-4, "warmup_steps": 2},
+            **{"validate_every": 6, "validation_documents": 32},
+        },
+    }
+
+    def encoder_changes(self) -> dict[str, Any]:
+        dense = {"attention": "dense", "max_tokens": self.settings.max_tokens}
+        return super().encoder_changes() | dense
