@@ -11,6 +11,8 @@ import numpy as np
 from harness.data.sources import SAMPLE
 
 COMMAND = [sys.executable, "-m", "harness"]
+# Results are equal to the bit only at one thread count, and tests run side by side.
+ONE_THREAD = {"OMP_NUM_THREADS": "1"}
 
 
 def harness(*arguments, status=0, env=None, **options):
@@ -19,7 +21,7 @@ def harness(*arguments, status=0, env=None, **options):
         [*COMMAND, *map(str, arguments)],
         capture_output=True,
         text=True,
-        env=os.environ | (env or {}),
+        env=os.environ | ONE_THREAD | (env or {}),
         timeout=300,
         **options,
     )
@@ -52,22 +54,22 @@ def sample_rows(split="test"):
     return read_rows(SAMPLE / f"{split}.jsonl")
 
 
-def planted_rows(count, seed, sentences=12, first=0):
-    """The reference is the one sentence, at `first` or later, that holds the word w0."""
+def planted_rows(count, seed, sentences=12):
+    """The reference is the one sentence that holds the word w0."""
     rng = np.random.default_rng(seed)
     rows = []
     for number in range(count):
         words = rng.integers(1, 200, (sentences, 7))
-        target = rng.integers(first, sentences)
+        target = rng.integers(sentences)
         words[target, :4] = 0
         article = [" ".join(f"w{word}" for word in sentence) for sentence in words]
         rows.append({"id": f"{seed}-{number}", "article": article, "highlights": [article[target]]})
     return rows
 
 
-def write_planted(folder, sizes=(64, 16, 16), **shape):
+def write_planted(folder, sizes=(64, 16, 16), rows=planted_rows):
     for seed, (split, size) in enumerate(zip(("train", "validation", "test"), sizes, strict=True)):
-        write_rows(folder / f"{split}.jsonl", planted_rows(size, seed, **shape))
+        write_rows(folder / f"{split}.jsonl", rows(size, seed))
     return folder
 
 

@@ -1,0 +1,125 @@
+"""`harness summarize`, `harness score` and the Python API."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+import harness as api
+from tests.harness.run.test_nothing_lost import checkpoint_in
+from tests.support import harness, predictions_in, sample_rows, write_rows
+
+ARTICLE = sample_rows()[0]["article"]
+
+
+def test_standard_input_and_a_file_give_the_same_summary(tmp_path):
+    piped = json.loads(
+        harness("summarize", "-", "--json", "--sentences", "2", input=ARTICLE).stdout
+    )
+    assert len(piped["indices"]) == 2
+    (tmp_path / "a.txt").write_text(ARTICLE.replace(" the ", "\r\nthe "), encoding="utf-8-sig")
+    assert (
+        harness("summarize", tmp_path / "a.txt", "--sentences", "2").stdout.splitlines()
+        == piped["sentences"]
+    )
+
+
+def test_escape_codes_stay_text():
+    assert harness("summarize", "-", input="Red \x1b[31m text.").stdout == "Red \\x1b[31m text.\n"
+
+
+def test_a_moved_checkpoint_repeats_its_run_with_no_cache(unbroken, tmp_path):
+    moved = shutil.copytree(checkpoint_in(unbroken), tmp_path / "moved")
+    empty = {"HARNESS_CACHE": str(tmp_path / "none"), "HF_HUB_OFFLINE": "1"}
+    done = harness("summarize", "-", "--checkpoint", moved, "--json", input=ARTICLE, env=empty)
+    assert (
+        json.loads(done.stdout)["indices"]
+        == predictions_in(unbroken, "long-trans-extr")[0]["indices"]
+    )
+    record = moved / "checkpoint.json"
+    record.write_text(record.read_text().replace('"format": 1', '"format": 2'))
+    with pytest.raises(api.InputError, match="has format 2"):
+        api.summarize(ARTICLE, checkpoint=moved)
+
+
+def test_every_sentence_of_a_long_document_can_be_chosen(unbroken):
+    sentences = [f"w{n} " * 60 for n in range(100)]
+    summary = api.summarize(sentences, checkpoint=checkpoint_in(unbroken), sentences=100)
+    assert (summary.indices, summary.truncated) == (list(range(100)), False)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        (" \n", {}, "empty"),
+        ("A b. " * 10**6, {}, "limit is 1,000,000"),
+        ("It is. " * 10**5, {}, "limit is 5,000"),
+        ("Text.", {"system": "oracle"}, "needs a reference"),
+        ("Text.", {"system": "bertsumext"}, "--checkpoint"),
+        ("Text.", {"sentences": 0}, "greater than or equal to 1"),
+        ("Text.", {"checkpoint": "absent"}, "not a checkpoint"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_refusals(text, options, message):
+    with pytest.raises(api.InputError, match=message):
+        api.summarize(text, **options)
+
+
+def test_other_scripts_are_summarized_and_never_scored_zero():
+    text = [
+        "Погода хорошая.",
+        "Кошка ловит мышь.",
+        "Кошка ловит птицу.",
+        "Мышь боится, кошка ловит.",
+    ]
+    assert api.summarize(text, sentences=1, system="sumbasic").indices != [0]
+    with pytest.raises(api.InputError, match=r"Cyrillic.*unicode"):
+        api.score([text], [text])
+    assert api.score([text], [text], rouge="unicode").rouge2 == 100
+
+
+def test_score_pairs_rows_by_id_and_text_by_line(tmp_path):
+    references = [
+        {"id": 1, "summary": "The cat sat.\nIt purred."},
+        {"id": 2, "summary": ["Dogs bark."]},
+    ]
+    predictions = [
+        {"id": "2", "summary": ""},
+        {"id": "1", "summary": ["It purred.", "The cat sat."]},
+    ]
+    (tmp_path / "p.txt").write_text("It purred. The cat sat.\n\n")
+    (tmp_path / "r.txt").write_text("The cat sat.<q>It purred.\nDogs bark.")
+    write_rows(tmp_path / "p.jsonl", predictions), write_rows(tmp_path / "r.jsonl", references)
+    for suffix in ("jsonl", "txt"):
+        files = [
+            "--predictions",
+            tmp_path / f"p.{suffix}",
+            "--references",
+            tmp_path / f"r.{suffix}",
+        ]
+        scores = json.loads(harness("score", *files, "--json").stdout)
+        assert [scores[name] for name in ("documents", "rouge1", "rouge2", "rougeL")] == [
+            2,
+            50,
+            37.5,
+            50,
+        ]
+    (tmp_path / "p.txt").write_text("One line.\n")
+    assert "missing 1 of the lines" in harness("score", *files, status=2).stderr
+
+
+def test_the_api_works_in_a_program_with_modules_of_the_same_names(tmp_path):
+    for name in ("models", "baselines", "reports"):
+        (tmp_path / f"{name}.py").write_text("MINE = True")
+    (tmp_path / "program.py").write_text(
+        "import models, baselines, harness\n"
+        "run = harness.run_suite(scale='demo', systems=['lead-3'], out='out')\n"
+        "assert run == harness.load_results('out') and len(run.results) == 3\n"
+        "assert harness.summarize('One. Two.').indices == [0, 1]\n"
+        "import reports, baselines\n"
+        "assert reports.MINE and baselines.MINE\n"
+    )
+    subprocess.run([sys.executable, "program.py"], cwd=tmp_path, check=True)
