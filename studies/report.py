@@ -44,7 +44,7 @@ def _titled(study: StudyRecord, title: str) -> str:
 
 
 def _overview(study: StudyRecord) -> Section:
-    states = Counter(trial.state for trial in study.trials)
+    states: Counter[str] = Counter(trial.state for trial in study.trials)
     tally = ", ".join(f"{states[state]} {word}" for state, word in _STATES.items() if states[state])
     first = "the paper's setting"
     if study.scale != "paper":
@@ -171,8 +171,8 @@ def _front(study: StudyRecord) -> Section:
     hardware = " and ".join(dict.fromkeys(t.hardware for t in study.trials if t.hardware))
     notes = [
         f"No other trial is as good on ROUGE and {study.cost} and better on one of them.",
-        f"{_COSTS[study.cost]}, measured once on {hardware}. Trials shared no device and no "
-        "frozen encoder's output.",
+        f"{_COSTS[study.cost]}, measured once on {hardware}. No two trials shared a device or "
+        "the frozen encoder's output. Other programs on the machine were not watched.",
     ]
     table = _table(study, "pareto", "Pareto front", pareto_front(study.trials))
     return Section("Pareto front", [replace(table, notes=notes), plots.front(study)])

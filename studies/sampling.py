@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
+from typing import Literal
 
 import optuna
 from optuna.importance import PedAnovaImportanceEvaluator, get_param_importances
@@ -12,6 +13,8 @@ from optuna.trial import TrialState, create_trial
 from studies.record import TrialRecord, ranked
 from studies.space import Point, Space
 
+Direction = Literal["minimize", "maximize"]
+
 _RANDOM_TRIALS = 5  # Optuna's 10 would leave a short study all but random
 _ATTEMPTS = 16
 _RANDOM_ATTEMPTS = 200
@@ -19,7 +22,7 @@ _TOP = 0.25
 _FEWEST_FOR_IMPORTANCE = 4
 
 
-def directions(space: Space) -> list[str]:
+def directions(space: Space) -> list[Direction]:
     return ["maximize", "minimize"] if space.cost else ["maximize"]
 
 
@@ -59,7 +62,7 @@ def _in_memory(
     space: Space,
     trials: list[TrialRecord],
     values: Callable[[TrialRecord], Sequence[float]],
-    directions: list[str],
+    directions: list[Direction],
 ) -> optuna.Study:
     """A scratch study, so that a sample can be passed over without leaving a trial behind."""
     study = optuna.create_study(directions=directions)

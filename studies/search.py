@@ -9,6 +9,7 @@ from pathlib import Path
 import optuna
 
 from harness.errors import InputError
+from harness.files import cache_folder
 from harness.measure.machine import usable_gpus
 from harness.options import RunOptions
 from harness.processes import world_size
@@ -16,6 +17,7 @@ from harness.progress import Advance, Listener, ignore
 from harness.run.pool import Pool, TaskFailed, workers_for
 from harness.system import SNAPSHOTS
 from studies.ledger import Ledger
+from studies.locks import FolderLocks
 from studies.record import StudyRecord, TrialRecord, described, ended_count, winner
 from studies.sampling import importances
 from studies.storage import Storage, open_storage
@@ -40,13 +42,13 @@ def run_study(
         raise InputError("A study does not run under torchrun. Spread it with --workers or --ray.")
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     subject = Subject(options, space, listener)
-    with open_storage(storage, subject.folder) as opened, _devices(subject, opened, workers):
+    with _devices(subject, workers), open_storage(storage, subject.folder) as opened:
         subject.prepare()
         with Pool(workers_for(options.ray, workers)) as pool:
             return _Search(subject, opened, trials, pool, listener).run(), subject.folder
 
 
-def _devices(subject: Subject, storage: Storage, workers: int | None) -> ExitStack:
+def _devices(subject: Subject, workers: int | None) -> ExitStack:
     """A trial whose cost is an objective has a device to itself. Ray sees to that on its own."""
     if not subject.space.cost or subject.options.ray:
         return ExitStack()
@@ -56,10 +58,12 @@ def _devices(subject: Subject, storage: Storage, workers: int | None) -> ExitSta
         raise InputError(f"{why}. Give --workers at most {len(devices)}, or use --ray.")
     with ExitStack() as stack:
         for device in devices[:workers]:
-            held = storage.locks.attempt(f"{socket.gethostname()}/{device}")
+            held = FolderLocks(cache_folder() / "devices").attempt(
+                f"{socket.gethostname()}/{device}"
+            )
             if held is None:
                 raise InputError(
-                    f"{why}, and another study command is using this machine's. Wait for it, or "
+                    f"{why}, and another study is measuring on this machine's. Wait for it, or "
                     "give each command its own GPUs with CUDA_VISIBLE_DEVICES."
                 )
             stack.enter_context(held)

@@ -26,7 +26,6 @@ def score_on_test(
     plan = make_plan(options.model_copy(update={"out": subject.run_folder}), listener)
     # The paper scale would also train on each publisher, which the study has not tuned.
     (job,) = [job for job in plan.jobs if "combined" in job.corpora]
-    job.corpora = plan.corpus.corpora()
     retrained = job.training is not None and not job.training.finished()
     with plan.folder.lock():
         run = carry_out(replace(plan, jobs=[job]), pool, listener)
