@@ -9,13 +9,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from harness.measure.machine import cpu_name
+
 _HAS_ONEDNN = torch.backends.mkldnn.is_available()
 HAS_BF16 = _HAS_ONEDNN and torch.ops.mkldnn._is_mkldnn_bf16_supported()
 # MKL, which torch calls for fp32, leaves AVX-512 unused on AMD processors.
 PREFERS_ONEDNN = (
-    _HAS_ONEDNN
-    and torch.backends.cpu.get_cpu_capability() == "AVX512"
-    and "AMD" in torch.cpu.get_capabilities().get("cpu_name", "")
+    _HAS_ONEDNN and torch.backends.cpu.get_cpu_capability() == "AVX512" and "AMD" in cpu_name()
 )
 _LEVELS = 2**16
 

@@ -17,6 +17,7 @@ from models.encoder.tiled import Tiled
 from models.fast_cpu import autocast_dtype
 
 FUSED_DEVICES = ("cuda",)
+_CPU_ROWS = 1024
 
 
 class Backend(NamedTuple):
@@ -29,11 +30,22 @@ def _call(feed_forward: nn.Module, x: Tensor, attended: Tensor) -> Tensor:
     return feed_forward(x, attended)
 
 
-PORTABLE = Backend("tiled", Tiled, _call)
+def _call_in_pieces(feed_forward: nn.Module, x: Tensor, attended: Tensor) -> Tensor:
+    """On a CPU, small temporaries are reused, where large ones come fresh from the system."""
+    pieces = -(-len(x) // _CPU_ROWS) if x.is_cpu else 1
+    if pieces <= 1:
+        return feed_forward(x, attended)
+    return torch.cat([*map(feed_forward, x.chunk(pieces), attended.chunk(pieces))])
+
+
+PORTABLE = Backend("tiled", Tiled, _call_in_pieces)
 
 
 def choose_backend(
-    config: EncoderConfig, x: Tensor, training: bool, feed_forward: type[nn.Module]
+    config: EncoderConfig,
+    x: Tensor,
+    training: bool,
+    feed_forward: Callable[[EncoderConfig], nn.Module],
 ) -> Backend:
     """The fastest code that has passed its check, for states like `x`."""
     if not config.fused or x.device.type not in FUSED_DEVICES:
@@ -71,7 +83,7 @@ def _flex_works(
 
 @cache
 def _compiling_works(
-    feed_forward: type[nn.Module],
+    feed_forward: Callable[[EncoderConfig], nn.Module],
     config: EncoderConfig,
     device: torch.device,
     dtype: torch.dtype,

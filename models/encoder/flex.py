@@ -1,5 +1,7 @@
 """Block-sparse attention in one fused kernel, forward and backward."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -21,9 +23,10 @@ class Flex:
         # A padding query has empty spans, and flex gives it zeros.
         self.spans = Spans(*map(_padded, pattern.spans))
         partial, full = block_maps(self.spans, max(pattern.keys, _FEWEST_ROWS))
-        self.tables = [
-            table for blocks in (partial, full, partial.T, full.T) for table in _listed(blocks)
-        ]
+        maps = {"kv": partial, "full_kv": full, "q": partial.T, "full_q": full.T}
+        self.tables: dict[str, Tensor] = {}
+        for name, blocks in maps.items():
+            self.tables[f"{name}_num_blocks"], self.tables[f"{name}_indices"] = _listed(blocks)
 
     def __call__(self, q: Tensor, k: Tensor, v: Tensor, dropout: float) -> Tensor:
         if dropout:
@@ -61,11 +64,11 @@ def _padded(rows: Tensor) -> Tensor:
     return torch.cat([rows, rows.new_zeros(_FEWEST_ROWS - len(rows), *rows.shape[1:])])
 
 
-def _attend(q: Tensor, k: Tensor, v: Tensor, spans: Spans, tables: list[Tensor]) -> Tensor:
+def _attend(q: Tensor, k: Tensor, v: Tensor, spans: Spans, tables: dict[str, Any]) -> Tensor:
     """Each is (1, heads, rows, size)."""
     mask = BlockMask(
-        (q.shape[2], k.shape[2]),
-        *tables,
+        seq_lengths=(q.shape[2], k.shape[2]),
+        **tables,
         BLOCK_SIZE=(BLOCK, BLOCK),
         mask_mod=lambda batch, head, query, key: sees(spans, query, key),
     )

@@ -1,6 +1,6 @@
 """The same encoder as transformers computes it: the reference, and the peer in comparisons."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor, nn
@@ -21,7 +21,9 @@ def to_library(encoder: Encoder) -> "PreTrainedModel":
     import transformers
 
     config = encoder.config
-    values = {theirs: getattr(config, ours) for ours, theirs in CONFIG_NAMES.items()} | {
+    values: dict[str, Any] = {
+        theirs: getattr(config, ours) for ours, theirs in CONFIG_NAMES.items()
+    } | {
         "hidden_dropout_prob": config.dropout,
         "attention_probs_dropout_prob": config.attention_dropout,
         "layer_norm_eps": config.norm_epsilon,
@@ -30,9 +32,7 @@ def to_library(encoder: Encoder) -> "PreTrainedModel":
     model: PreTrainedModel
     if config.attention == "dense":
         first_position = 0
-        bert = transformers.BertConfig(
-            **values, max_position_embeddings=config.max_tokens, attn_implementation="sdpa"
-        )
+        bert = transformers.BertConfig(**values, max_position_embeddings=config.max_tokens)
         model = transformers.BertModel(bert, add_pooling_layer=False)
     else:
         first_position = _FIRST_POSITION

@@ -64,7 +64,10 @@ def assert_same_outputs(config, workload):
     documents = workload.documents if ON_GPU else workload.documents[::3]
     check = replace(workload, documents=documents, training=False)
     ours, theirs = (check.run(build(config, peer), 4 if ON_GPU else 1) for peer in (False, True))
-    torch.testing.assert_close(ours, theirs, atol=0.15 if workload.bf16 else 1e-4, rtol=0)
+    if workload.bf16:
+        assert (ours - theirs).norm() < 0.03 * theirs.norm()
+    else:
+        torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=0)
 
 
 def measure(benchmark, side, config, workload):

@@ -95,7 +95,8 @@ def test_the_block_mask_makes_flex_visit_the_pattern_exactly(seed):
     for pattern in patterns(random_batch(seed)[1]):
         flex = Flex(pattern)
         partial, full, partial_by_key, full_by_key = (
-            listed_blocks(*flex.tables[index : index + 2]) for index in range(0, 8, 2)
+            listed_blocks(flex.tables[f"{name}_num_blocks"], flex.tables[f"{name}_indices"])
+            for name in ("kv", "full_kv", "q", "full_q")
         )
         rows, columns = (BLOCK * size for size in full.shape)
         seen = F.pad(as_matrix(pattern), (0, columns - pattern.keys, 0, rows - pattern.queries))
@@ -105,12 +106,14 @@ def test_the_block_mask_makes_flex_visit_the_pattern_exactly(seed):
         assert not (full & ~blocks.all((1, 3))).any()
         assert not (full & partial).any()
         assert torch.equal(partial_by_key, partial.T) and torch.equal(full_by_key, full.T)
-        assert all(table.dtype == torch.int32 and table.is_contiguous() for table in flex.tables)
+        assert all(
+            table.dtype == torch.int32 and table.is_contiguous() for table in flex.tables.values()
+        )
 
 
 def test_most_blocks_of_a_long_document_are_skipped_and_some_need_no_mask():
     config = tiny_config(max_tokens=4096, window=512)
     flex = Flex(pack(*random_documents([4096], every=26), config).local[0])
-    partial, full = flex.tables[0], flex.tables[2]
+    partial, full = flex.tables["kv_num_blocks"], flex.tables["full_kv_num_blocks"]
     assert (partial + full).max() <= 8
     assert full.flatten()[:-1].min() >= 2

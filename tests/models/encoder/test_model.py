@@ -5,7 +5,7 @@ from torch.testing import assert_close
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from models import fast_cpu
-from models.encoder import LibraryEncoder, pack
+from models.encoder import LibraryEncoder, pack, to_library
 from models.encoder.checkpoints import library_name
 from models.encoder.flex import Flex
 from tests.models.encoder.samples import (
@@ -39,11 +39,15 @@ def test_outputs_and_gradients_equal_the_library(attention, window, every):
 @pytest.mark.parametrize("attention", KINDS)
 def test_a_document_is_unaffected_by_its_companions(attention):
     encoder = tiny_encoder(attention=attention)
-    documents, marks = random_documents([200, 0, 9, 30, 30, 150])
+    documents, marks = random_documents([700, 0, 9, 30, 30, 450])
     marks[3] = marks[3][:0]
     alone = [encoder(pack([d], [m], encoder.config)) for d, m in zip(documents, marks, strict=True)]
     together = encoder(pack(documents, marks, encoder.config))
     assert_close(together, torch.cat(alone), atol=1e-5, rtol=0)
+
+
+def test_the_dense_peer_uses_fused_attention():
+    assert to_library(tiny_encoder(attention="dense")).config._attn_implementation == "sdpa"
 
 
 def test_a_single_layer_equals_the_library():
