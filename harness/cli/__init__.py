@@ -28,6 +28,7 @@ app.command("list")(list_names)
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="harness")
     except (InputError, OSError) as error:

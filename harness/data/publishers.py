@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 import urllib.request
 from collections import Counter
 from http.client import HTTPException
@@ -61,7 +62,8 @@ class Publishers:
 
     def of(self, row: Row) -> str:
         if row.source is not None:
-            publisher = _SPELLINGS.get(re.sub(r"[\W_]", "", row.source.lower()), "")
+            letters = re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", row.source).lower())
+            publisher = _SPELLINGS.get(letters, "")
         elif self._list is None:
             publisher = ""
             self.unnamed += 1

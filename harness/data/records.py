@@ -68,24 +68,19 @@ def _parse(text: str, path: Path, first_line: int) -> Any:
         ) from None
 
 
-def _json_lines(path: Path, _: Collection[str]) -> _Rows:
+def _json(path: Path, _: Collection[str]) -> _Rows:
+    """JSON Lines or one JSON value: tools save either under either suffix."""
     with _open(path) as file:
+        opening = next((line.strip() for line in file if line.strip()), "")
+        file.seek(0)
+        if opening.startswith("[") or opening == "{":
+            content = _parse(file.read(), path, 1)
+            for number, fields in enumerate(content if isinstance(content, list) else [content], 1):
+                yield f"item {number}", fields
+            return
         for number, line in enumerate(file, 1):
             if text := line.strip():
                 yield f"line {number}", _parse(text, path, number)
-
-
-def _json(path: Path, header_names: Collection[str]) -> _Rows:
-    with _open(path) as file:
-        opening = next((line.strip() for line in file if line.strip()), "{}")
-        # `datasets` and pandas save JSON Lines under this suffix.
-        if opening.startswith("{") and opening.endswith("}"):
-            yield from _json_lines(path, header_names)
-            return
-        file.seek(0)
-        content = _parse(file.read(), path, 1)
-    for number, fields in enumerate(content if isinstance(content, list) else [content], 1):
-        yield f"item {number}", fields
 
 
 def _parquet(path: Path, _: Collection[str]) -> _Rows:
@@ -155,8 +150,8 @@ class Lines(list[str]):
 
 
 FORMATS: dict[str, Callable[[Path, Collection[str]], _Rows]] = {
-    ".jsonl": _json_lines,
-    ".ndjson": _json_lines,
+    ".jsonl": _json,
+    ".ndjson": _json,
     ".json": _json,
     ".parquet": _parquet,
     ".csv": _table,

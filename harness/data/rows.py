@@ -15,13 +15,14 @@ _USUAL_COLUMNS = {
     "id": ("id", "article_id", "doc_id", "document_id"),
     "article": (
         *("article", "document", "text", "article_text", "src", "sentences"),
-        *("body", "content", "report", "story", "source"),
+        *("body", "content", "report", "story"),
     ),
     "reference": (
         *("highlights", "summary", "abstract", "abstract_text", "reference", "tgt", "target"),
     ),
     "source": ("source", "publisher"),
 }
+_PRINTED_LIST = re.compile(r"""\[+['"].*['"]\]+""", re.DOTALL)
 _SENTENCE_TAGS = re.compile(r"</?S>")  # around each sentence of the PubMed and arXiv abstracts
 
 
@@ -63,6 +64,11 @@ def rows_of(records: Iterable[Record], columns: Columns) -> Iterator[Row]:
         source_column = columns.find("source", record, required=False)
         identifier = fields.get(columns.find("id", record, required=False) or "id")
         value = fields[article_column or ""]
+        if isinstance(value, str) and _PRINTED_LIST.fullmatch(value):
+            raise InputError(
+                f"{place}: the article is a list written as text, as in a CSV export. Save "
+                "sentence lists as JSON Lines or Parquet."
+            )
         article = texts_of([value] if isinstance(value, str) else value, place, "article")
         reference = texts_of(fields[columns.find("reference", record) or ""], place, "reference")
         check_size(article, MOST_CHARACTERS, place, "article")

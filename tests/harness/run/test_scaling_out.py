@@ -45,8 +45,8 @@ def test_two_ranks_match_one_process(training, tmp_path, batch):
     one, two = (
         results_in(tmp_path / name)[CELL]["training"]["validations"] for name in ("one", "two")
     )
-    assert [validation["phase"] for validation in two] == ["frozen", "main", "main"]
-    assert two == [pytest.approx(validation, rel=1e-3) for validation in one]
+    assert [validation.pop("phase") for validation in one + two] == ["frozen", "main", "main"] * 2
+    assert two == [pytest.approx(validation, rel=1e-5) for validation in one]
     assert predictions_in(tmp_path / "one", CELL[0]) == predictions_in(tmp_path / "two", CELL[0])
 
 
