@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import save_tiny_encoder
+from tests.support import save_random_encoder
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -19,7 +19,13 @@ def isolated_cache(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tiny_encoder(tmp_path_factory):
     """The folder of a random BERT that knows the bundled sample's words, and w0 to w199."""
-    return save_tiny_encoder(tmp_path_factory.mktemp("tiny-bert"))
+    return save_random_encoder(
+        tmp_path_factory.mktemp("tiny-bert"),
+        hidden_size=32,
+        num_hidden_layers=2,
+        num_attention_heads=2,
+        intermediate_size=64,
+    )
 
 
 @pytest.fixture(scope="session")

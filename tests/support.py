@@ -73,7 +73,8 @@ def write_planted(folder, sizes=(64, 16, 16), rows=planted_rows):
     return folder
 
 
-def save_tiny_encoder(folder):
+def save_random_encoder(folder, **sizes):
+    """A BERT of base size unless `sizes` says otherwise."""
     import torch
     from transformers import BertConfig, BertModel
 
@@ -82,12 +83,6 @@ def save_tiny_encoder(folder):
     vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *sorted(words)]
     (folder / "vocab.txt").write_text("\n".join(vocabulary), encoding="utf-8")
     torch.manual_seed(0)
-    config = BertConfig(
-        vocab_size=len(vocabulary),
-        hidden_size=32,
-        num_hidden_layers=2,
-        num_attention_heads=2,
-        intermediate_size=64,
-    )
+    config = BertConfig(**{"vocab_size": len(vocabulary)} | sizes)
     BertModel(config).save_pretrained(folder)
     return folder
