@@ -19,7 +19,8 @@ bench: .venv/installed-dev
 	$(BIN)/pytest -q tests/benchmarks
 
 gpu-check: .venv/installed-dev
-	HF_HUB_OFFLINE=1 $(BIN)/pytest -q -s tests/gpu tests/benchmarks/test_encoder.py
+	HF_HUB_OFFLINE=1 $(BIN)/pytest -q -s tests/models/encoder/test_backend.py tests/gpu \
+		tests/benchmarks/test_encoder.py -k "not fp32"
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -32,13 +32,14 @@ def estimate(network: Network, hardware: Hardware, job: Fit, seed: int) -> Estim
 
     seconds = 0.0
     for phase in schedule.phases:
-        numbers = range(phase.start, phase.start + _STEPS)
+        numbers = range(phase.start, min(phase.start + _STEPS, phase.end))
         times = [timed_step(stepper, n, phase, documents(n, schedule.batch)) for n in numbers]
-        seconds += median(times[1:]) * phase.steps
+        seconds += median(times[1:] or times) * phase.steps
+    scored = documents(0, min(_SCORED, len(job.train)))
     for _ in range(2):
         start = time.perf_counter()
-        predict(network, hardware, documents(0, _SCORED), 3, stepper.token_budget)
-        scoring = (time.perf_counter() - start) / _SCORED
+        predict(network, hardware, scored, 3, stepper.token_budget)
+        scoring = (time.perf_counter() - start) / len(scored)
     validations = sum(map(schedule.pauses_after, range(1, schedule.steps + 1)))
     validated = min(
         len(job.validation), network.settings.validation_documents or len(job.validation)

@@ -1,0 +1,49 @@
+"""The manual's examples run as they are printed."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from harness.options import RunOptions
+from harness.run.contenders import contenders_of
+from harness.suite import load_suite
+from tests.support import harness, results_in
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def examples(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.S)
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_the_plugin():
+    Path("longest.py").write_text(examples("your-own.md", "python")[0])
+    assert "longest" in harness(*shlex.split(examples("your-own.md", "sh")[0])[1:]).stdout
+    assert results_in(Path("runs/paper-tables-demo"))["longest", "cnn"]["status"] == "done"
+
+
+def test_the_api(capsys):
+    exec(examples("your-own.md", "python")[1], {})
+    assert "lexrank combined" in capsys.readouterr().out
+
+
+def test_the_rouge_functions():
+    names = {}
+    exec(examples("rouge.md", "python")[0], names)
+    assert names["rouge"].greedy_oracle(names["documents"], names["references"]).tolist() == [
+        [1, 0, -1]
+    ]
+
+
+def test_the_suite():
+    Path("mine.toml").write_text(examples("settings.md", "toml")[0])
+    *_, variant = contenders_of(load_suite("mine.toml"), RunOptions(), "demo")
+    assert variant.name == "long-trans-extr+deep"
+    assert (variant.system.settings.depth, variant.system.settings.max_tokens) == (6, 1024)
