@@ -16,6 +16,13 @@ def core_count() -> int:
     return len(process.cpu_affinity()) if psutil.LINUX else psutil.cpu_count()
 
 
+def threads_each(workers: int) -> int | None:
+    """A share of the cores, as workers that each took all would spin. None changes nothing."""
+    if workers == 1 or "OMP_NUM_THREADS" in os.environ:
+        return None
+    return max(1, core_count() // workers)
+
+
 def exit_with_parent() -> None:
     """Leave no orphan at work after `kill -9`."""
     parent = os.getppid()

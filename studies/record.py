@@ -22,6 +22,7 @@ class TrialRecord(BaseModel):
     settings: dict[str, Any]  # those that are searched
     session: str = ""  # the command that ran it last
     training: str = ""  # the name of its training's folder
+    threads: int | None = None  # where workers divided the cores
     resumed_from_step: int = 0
     rouge: float | None = None  # the mean of `scores`; if pruned, its training's best so far
     scores: list[float] = []  # ROUGE-1, ROUGE-2 and ROUGE-L on the validation split

@@ -154,7 +154,7 @@ def _analysis(study: StudyRecord) -> Section:
         ]
         note = (
             "PED-ANOVA: how far the best quarter of the trials differs from all of them in each "
-            "setting. Pruned and failed trials rank last. With a few dozen trials or fewer, this "
+            "setting. For ROUGE, pruned and failed trials rank last. With a few dozen trials or fewer, this "
             "is only a hint."
         )
         columns = [Column("Setting", numeric=False), *(Column(f"For {n} (%)") for n in names)]
@@ -199,7 +199,9 @@ def _winner(study: StudyRecord, best: TrialRecord) -> Section:
             "was extended or the test files changed."
         )
         blocks.append(Paragraph(text, warning=True))
-    blocks += [Paragraph("To run it again:"), Command(study.options_of(best).command())]
+    # Another number of threads would round differently, and training magnifies that.
+    threads = f"OMP_NUM_THREADS={best.threads} " if best.threads else ""
+    blocks += [Paragraph("To run it again:"), Command(threads + study.options_of(best).command())]
     return Section("The winner" if study.is_finished() else "The best so far", blocks)
 
 

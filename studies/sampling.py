@@ -80,21 +80,23 @@ def _in_memory(
 
 
 def importances(space: Space, trials: list[TrialRecord]) -> dict[str, dict[str, float]]:
-    """By PED-ANOVA, for each objective on which the best quarter of the trials stands out."""
+    """By objective, for each on which the best quarter of the trials stands out."""
     ended = [t for t in trials if t.state != "running" and space.inside(t.settings) == t.settings]
-    if len(ended) < _FEWEST_FOR_IMPORTANCE or not ranked(ended):
-        return {}
     values = _values(ended)
-    losses = {"rouge": lambda trial: [-values(trial)[0]]}
+    found = {"rouge": _ped_anova(space, ended, lambda trial: [-values(trial)[0]])}
     if space.cost:
-        losses[space.cost] = lambda trial: values(trial)[1:]
-    found = {}
-    for objective, loss in losses.items():
-        ordered = sorted(map(loss, ended))
-        if ordered[int(_TOP * (len(ordered) - 1))] == ordered[-1]:
-            continue
-        study = _in_memory(space, ended, loss, ["minimize"])
-        with warnings.catch_warnings(action="ignore"):
-            evaluator = PedAnovaImportanceEvaluator(target_quantile=_TOP)
-            found[objective] = get_param_importances(study, evaluator=evaluator)
-    return found
+        found[space.cost] = _ped_anova(space, ranked(ended), lambda trial: values(trial)[1:])
+    return {objective: shares for objective, shares in found.items() if shares}
+
+
+def _ped_anova(
+    space: Space, trials: list[TrialRecord], loss: Callable[[TrialRecord], list[float]]
+) -> dict[str, float]:
+    losses = sorted(map(loss, trials))
+    if len(losses) < _FEWEST_FOR_IMPORTANCE or losses[int(_TOP * (len(losses) - 1))] == losses[-1]:
+        return {}
+    with warnings.catch_warnings(action="ignore"):
+        return get_param_importances(
+            _in_memory(space, trials, loss, ["minimize"]),
+            evaluator=PedAnovaImportanceEvaluator(target_quantile=_TOP),
+        )

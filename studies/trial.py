@@ -12,6 +12,7 @@ from optuna.trial import TrialState
 from harness import rouge
 from harness.errors import InputError, Stopped
 from harness.measure.meter import total_cost
+from harness.processes import threads_each
 from harness.progress import Advance, Listener
 from harness.results import Training, Validation
 from harness.run.cells import scores_of, settled_rule
@@ -70,6 +71,8 @@ class TrialRunner:
         shared = None if self.subject.space.cost else self.subject.shared_folder(job)
         task = replace(job.training, shared=shared)
         training = task.finished() or self.pool.run(task, self._hear)
+        if training.cost.gpu.allocator_peak_mib is None and not self.subject.options.ray:
+            self.claim.note(threads=threads_each(len(self.pool)))
         for validation in training.validations:  # also those from before a kill
             self._report(validation)
         self.claim.note(collapsed=training.collapsed, resumed_from_step=training.resumed_from_step)

@@ -7,7 +7,7 @@ from typing import Any, Self, TypeVar
 
 from harness.errors import Stopped
 from harness.measure.machine import usable_gpus
-from harness.processes import core_count, world_size
+from harness.processes import threads_each, world_size
 from harness.progress import Listener, ignore
 from harness.run.tasks import Task
 from harness.run.worker import LocalWorker, Outcome, Worker
@@ -29,9 +29,7 @@ def workers_for(ray: str | None, count: int | None = None) -> list[Worker]:
     gpus: list[str | None] = [*usable_gpus()] if world_size() == 1 else []
     gpus = gpus or [None]
     count = count or len(gpus)
-    # Workers that each ran a thread on every core would spin waiting for each other.
-    threads = max(1, core_count() // count) if count > 1 else None
-    return [LocalWorker(gpus[index % len(gpus)], threads) for index in range(count)]
+    return [LocalWorker(gpus[index % len(gpus)], threads_each(count)) for index in range(count)]
 
 
 class Pool:

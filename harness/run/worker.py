@@ -44,7 +44,7 @@ class Worker(Protocol):
 class LocalWorker:
     def __init__(self, gpu: str | None = None, threads: int | None = None) -> None:
         self._environment = {} if gpu is None else {"CUDA_VISIBLE_DEVICES": gpu}
-        if threads and "OMP_NUM_THREADS" not in os.environ:
+        if threads:
             self._environment["OMP_NUM_THREADS"] = str(threads)
         self._host: subprocess.Popen[bytes] | None = None
         self._child: int | None = None

@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 from harness.options import RunOptions
+from harness.processes import core_count, threads_each
 from reports.model import Command, Plot, Table
 from reports.render import save
 from studies.record import pareto_front, read_record, winner
@@ -27,7 +28,7 @@ def killed(data, tiny_encoder, tmp_path_factory):
     """The folder of a default study that was killed in its first training, and resumed."""
     out = tmp_path_factory.mktemp("study")
     arguments = ["study", "--trials", "12", "--scale", "demo", "--data", data, "--out", out]
-    arguments += ["--set", f"encoder={tiny_encoder}", "--set", "ffn=32"]
+    arguments += ["--set", f"encoder={tiny_encoder}", "--set", "ffn=32", "--set", "batch=2"]
     process = subprocess.Popen([*COMMAND, *arguments])
     try:
         wait_until(lambda: any(out.glob("*/run/cells/trainings/*/snapshots/*/seal.json")))
@@ -77,12 +78,20 @@ def test_report_renders_a_study_folder(killed):
     assert plots == {"history", "importances", "rate-by-depth"}
 
 
+def test_the_command_repeats_a_workers_share_of_the_cores(killed, monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    study = read_record(killed)
+    winner(study.trials).threads = threads_each(core_count() + 1)
+    command = list(study_report(study).blocks(Command))[-1].text
+    assert command.startswith("OMP_NUM_THREADS=1 harness run ")
+
+
 def test_timed_trials_share_nothing_and_survive_divergence(data, tiny_encoder, tmp_path):
     space = tmp_path / "space.toml"
     space.write_text(
         'grid = true\nobjectives = ["rouge", "time"]\n[space]\nrate = [1e30, 1e-2]\ndepth = [0, 1]'
     )
-    settings = {"encoder": str(tiny_encoder), "ffn": 32}
+    settings = {"encoder": str(tiny_encoder), "ffn": 32, "steps": 12, "frozen_steps": 4}
     options = RunOptions(scale="demo", data=str(data), settings=settings, out=tmp_path / "out")
     shared = []
     study, out = run_study(
