@@ -57,7 +57,7 @@ class HSASRL(HSSAS):
     )
     scales: ClassVar = {
         "small": SMALL
-        | {"units": 32, "steps": 1000, "supervised_steps": 500}
+        | {"units": 32, "steps": 900, "supervised_steps": 450}
         | {"supervised_rate": 2e-3, "rate": 1e-3},
         "demo": DEMO | {"units": 16, "supervised_steps": 9, "supervised_rate": 2e-3, "rate": 1e-3},
     }

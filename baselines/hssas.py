@@ -69,6 +69,6 @@ class HSSAS(WordSystem):
         "BiLSTM's states"
     )
     scales: ClassVar = {
-        "small": SMALL | {"units": 32, "steps": 1000},
+        "small": SMALL | {"units": 32, "steps": 900},
         "demo": DEMO | {"units": 16},
     }

@@ -80,6 +80,6 @@ class NNSE(WordSystem):
         "anonymized; no reranker; the curriculum's schedule is ours"
     )
     scales: ClassVar = {
-        "small": SMALL | {"filters": 32, "units": 64, "steps": 900},
+        "small": SMALL | {"filters": 24, "units": 64, "steps": 750},
         "demo": DEMO | {"filters": 16, "units": 32},
     }
