@@ -33,6 +33,7 @@ def run_suite(
     rouge: Profile = "rouge-score",
     settings: Mapping[str, Any] | None = None,
     plugins: Sequence[PathName] = (),
+    checkpoints: Sequence[PathName] = (),
     outputs: Mapping[str, PathName] | None = None,
     ray: str | None = None,
     out: PathName | None = None,

@@ -11,7 +11,7 @@ from harness.settings import Settings
 Scale = Literal["demo", "small", "paper"]
 Profile = Literal["rouge-score", "perl", "unicode"]
 
-_FLAGS = {"plugins": "plugin", "settings": "set"}
+_FLAGS = {"plugins": "plugin", "checkpoints": "checkpoint", "settings": "set"}
 
 
 class RunOptions(Settings):
@@ -28,6 +28,7 @@ class RunOptions(Settings):
     rouge: Profile = "rouge-score"
     settings: dict[str, Any] = Field(default_factory=dict)
     plugins: list[Path] = Field(default_factory=list)
+    checkpoints: list[Path] = Field(default_factory=list)
     outputs: dict[str, Path] = Field(default_factory=dict)
     ray: str | None = None
     out: Path | None = None
@@ -38,7 +39,7 @@ class RunOptions(Settings):
         for name, value in self.model_dump(mode="json", exclude_defaults=True).items():
             if isinstance(value, dict):
                 value = [f"{key}={spelled(item)}" for key, item in value.items()]
-            elif name != "plugins":
+            elif name not in ("plugins", "checkpoints"):
                 value = [",".join(value) if isinstance(value, list) else str(value)]
             for item in value:
                 words += ["--" + _FLAGS.get(name, name).replace("_", "-"), item]

@@ -114,6 +114,7 @@ class SplitSummary(BaseModel):
 
 class Data(BaseModel):
     name: str
+    digest: str = ""  # of all the splits' files
     full: bool  # the whole of CNN/DailyMail, so that published figures are comparable
     note: str = ""  # says what the data is where it is not that
     limit: int | None

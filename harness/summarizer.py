@@ -17,7 +17,6 @@ from harness.settings import checked
 from harness.system import TrainedSystem, checked_scores
 
 _PARAGRAPH_BREAK = re.compile(r"\n[^\S\n]*\n")
-_THIS_MACHINES = ("device", "precision", "token_budget")  # settings that a checkpoint does not bind
 
 
 class Summary(NamedTuple):
@@ -42,8 +41,7 @@ class Summarizer:
         settings = {}
         if checkpoint:
             record = Checkpoint.read(checkpoint)
-            system = record.system
-            settings = {k: v for k, v in record.settings.items() if k not in _THIS_MACHINES}
+            system, settings = record.system, record.portable_settings
         name, known = system or "lexrank", known_systems(plugins)
         if name not in known:
             raise unknown("system", name, known)

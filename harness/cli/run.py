@@ -1,5 +1,6 @@
 """`harness run`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -21,6 +22,10 @@ def run(
     rouge: shared.RougeOption = "rouge-score",
     settings: shared.SetOption = None,
     plugins: shared.PluginOption = None,
+    checkpoints: Annotated[
+        list[Path] | None,
+        typer.Option("--checkpoint", metavar="FOLDER", help="Score this in place of a training."),
+    ] = None,
     outputs: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME=FILE", help="Add summaries made elsewhere as a row."),

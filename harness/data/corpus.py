@@ -41,6 +41,10 @@ class Corpus:
             )
         self._columns = Columns(columns or {})
         self.source = open_source(data)
+        self.contents = {
+            name: [(file.name, file_digest(file)) for file in raw.files]
+            for name, raw in self.source.splits.items()
+        }
         self.bundled = Path(data) == SAMPLE
         self.limit = limit
         self._url_lists = url_lists
@@ -113,11 +117,11 @@ class Corpus:
         return download_list(name) if self.source.cnn_dailymail else None
 
     def _prepare(self, name: SplitName) -> Split:
-        raw, url_list = self.source.splits[name], self._url_list(name)
+        url_list = self._url_list(name)
         key = digest(
-            [(file.name, file_digest(file)) for file in raw.files],
+            self.contents[name],
             url_list and file_digest(url_list),
-            [self.source.cnn_dailymail, self.limit, self._columns.named, self.word_profile],
+            [name, self.source.cnn_dailymail, self.limit, self._columns.named, self.word_profile],
             [splitter_name(), source_digest(__file__)],
         )
         folder = cache_folder() / "corpora" / f"documents-{key}"

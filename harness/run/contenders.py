@@ -1,11 +1,14 @@
 """The rows of a run: each system and variant, with its settings settled."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from harness.checkpoint import FREE_SETTINGS, Checkpoint
+from harness.data.vocabulary import Vocabulary
 from harness.errors import InputError, unknown
+from harness.files import seal_digest
 from harness.options import RunOptions, Scale
 from harness.plugins import known_systems, load_class
 from harness.registry import SYSTEMS, Entry
@@ -20,6 +23,11 @@ class Contender:
     entry: Entry
     system: System  # not yet trained
     variant: Variant | None = None
+    checkpoint: Path | None = None  # given in place of a training
+
+    @property
+    def trains(self) -> bool:
+        return isinstance(self.system, TrainedSystem) and not self.checkpoint
 
     @property
     def name(self) -> str:
@@ -32,6 +40,8 @@ class Contender:
             encoder = system.settings.encoder
             papers = system.Settings.model_fields["encoder"].default
             stand_in = system.extended or Path(encoder).name != Path(papers).name
+        if self.checkpoint:
+            encoder += f" (checkpoint {seal_digest(self.checkpoint)[:8]})"
         return Description(
             label=self.entry.label + (f" + {self.variant.name}" if self.variant else ""),
             trained=isinstance(system, TrainedSystem),
@@ -54,37 +64,63 @@ def make_system(name: str, entry: Entry, scale: Scale, changes: Mapping[str, Any
 
 def contenders_of(suite: Suite, options: RunOptions, scale: Scale) -> list[Contender]:
     """The untrained first. A variant's change outranks `--set`, which outranks the suite."""
+    checkpoints = _checkpoints(options.checkpoints)
     known = known_systems(options.plugins)
-    outside = [name for name in known if name not in SYSTEMS]
-    wanted = options.systems or [*(suite.systems or SYSTEMS), *outside]
-    for name in [*wanted, *(variant.system for variant in suite.variants)]:
-        if name not in known:
-            raise unknown("system", name, known)
-    entries = {name: entry for name, entry in known.items() if name in wanted}
-    fields = {name: load_class(e.location).Settings.model_fields for name, e in entries.items()}
+    entries = _chosen(known, suite, options, checkpoints)
+    fields = {name: [*load_class(e.location).Settings.model_fields] for name, e in entries.items()}
     for key in suite.settings:
         if key.rpartition(".")[0] not in known.keys() - entries.keys():
             _check_key(key, fields)
+    for name in checkpoints:
+        fields[name] = [setting for setting in fields[name] if setting in FREE_SETTINGS]
     for key in options.settings:
         _check_key(key, fields)
 
     contenders = []
     for name, entry in entries.items():
-        changes = _changes_for(name, fields[name], suite.settings)
+        folder, record = checkpoints.get(name, (None, None))
+        changes = record.portable_settings if record else {}
+        changes |= _changes_for(name, fields[name], suite.settings)
         changes |= _changes_for(name, fields[name], options.settings)
-        contenders.append(Contender(entry, make_system(name, entry, scale, changes)))
-        contenders += [
-            Contender(entry, make_system(name, entry, scale, changes | variant.set), variant)
-            for variant in suite.variants
-            if variant.system == name
-        ]
+        variants = [v for v in suite.variants if v.system == name]
+        if record:  # the other variants would need a training
+            variants = [variant for variant in variants if variant.set.keys() <= FREE_SETTINGS]
+        for variant in (None, *variants):
+            system = make_system(name, entry, scale, changes | (variant.set if variant else {}))
+            if record and folder and isinstance(system, TrainedSystem):
+                system.vocabulary = Vocabulary(folder)
+                system.extended = record.blueprint.get("extended", False)
+            contenders.append(Contender(entry, system, variant, folder))
     names = [contender.name for contender in contenders]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise InputError(f"The suite has two variants named {repeated[0]!r}. Rename one.")
     return sorted(contenders, key=lambda contender: isinstance(contender.system, TrainedSystem))
 
 
-def _check_key(key: str, fields: Mapping[str, Mapping[str, Any]]) -> None:
+def _checkpoints(folders: list[Path]) -> dict[str, tuple[Path, Checkpoint]]:
+    found = {}
+    for folder in folders:
+        record = Checkpoint.read(folder)
+        if record.system in found:
+            raise InputError(f"Two checkpoints are of {record.system}. Give each a run of its own.")
+        found[record.system] = folder.resolve(), record
+    return found
+
+
+def _chosen(
+    known: dict[str, Entry],
+    suite: Suite,
+    options: RunOptions,
+    checkpoints: Collection[str],
+) -> dict[str, Entry]:
+    wanted = options.systems or [*(suite.systems or SYSTEMS), *known.keys() - SYSTEMS.keys()]
+    for name in [*wanted, *checkpoints, *(variant.system for variant in suite.variants)]:
+        if name not in known:
+            raise unknown("system", name, known)
+    return {name: entry for name, entry in known.items() if name in (*wanted, *checkpoints)}
+
+
+def _check_key(key: str, fields: Mapping[str, list[str]]) -> None:
     system, _, setting = key.rpartition(".")
     if system and system not in fields:
         raise InputError(
@@ -98,9 +134,7 @@ def _check_key(key: str, fields: Mapping[str, Mapping[str, Any]]) -> None:
         raise unknown("setting", setting, names)
 
 
-def _changes_for(
-    system: str, fields: Mapping[str, Any], given: Mapping[str, Any]
-) -> dict[str, Any]:
+def _changes_for(system: str, fields: list[str], given: Mapping[str, Any]) -> dict[str, Any]:
     """A bare name applies to each system that has it, and `system.name` outranks it."""
     return {
         name: given[key] for name in fields for key in (name, f"{system}.{name}") if key in given

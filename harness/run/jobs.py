@@ -4,6 +4,7 @@ import inspect
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from harness.data.corpus import Corpus
 from harness.data.sources import SPLITS, SplitName
@@ -29,6 +30,7 @@ class Job:
     cells: Path  # the run folder's `cells`
     greedy: bool
     training: TrainTask | None
+    checkpoint: Path | None
     articles: Split | None
     test: Split | None = None
     validation: Split | None = None  # where a summary length is chosen on it
@@ -46,11 +48,15 @@ class Job:
 
     def scoring(self, documents: Split, picks: int) -> ScoreTask:
         """Only once the training has finished, as scores are keyed by the weights themselves."""
-        checkpoint = self.training.checkpoint if self.training else None
-        weights = checkpoint and seal_digest(checkpoint)
+        weights = self.checkpoint and seal_digest(self.checkpoint)
         key = digest(self.key, weights, documents.key, self.greedy and picks, hardware_name())
         folder = self.cells / "scores" / f"{self.recipe.name}-{key}"
-        return ScoreTask(self.recipe, documents, picks, checkpoint, self.articles, folder)
+        return ScoreTask(self.recipe, documents, picks, self.checkpoint, self.articles, folder)
+
+
+def _fetch(contender: Contender) -> dict[str, Any]:
+    system = contender.system
+    return system.fetch() if isinstance(system, TrainedSystem) and contender.trains else {}
 
 
 class Planner:
@@ -62,13 +68,12 @@ class Planner:
 
     def jobs(self, contenders: list[Contender], seeds: int, train_on_each: bool) -> list[Job]:
         for contender in contenders:  # an encoder that cannot be had is an error before long work
-            if isinstance(contender.system, TrainedSystem):
-                contender.system.fetch()
+            _fetch(contender)
         corpora = self.corpus.corpora()
         jobs: dict[str, Job] = {}
         for contender in contenders:
-            apart = train_on_each and isinstance(contender.system, TrainedSystem)
-            for seed in range(seeds if contender.system.seeded else 1):
+            apart = train_on_each and contender.trains
+            for seed in range(seeds if contender.system.seeded and not contender.checkpoint else 1):
                 for trained_on in corpora if apart else ["combined"]:
                     job = self.job(contender, seed, trained_on)
                     job = jobs.setdefault(job.key, job)
@@ -84,22 +89,23 @@ class Planner:
     def job(self, contender: Contender, seed: int, trained_on: str) -> Job:
         """With no cells yet, and without touching the test split."""
         system = contender.system
-        identity = system.fetch() if isinstance(system, TrainedSystem) else {}
+        identity = _fetch(contender)
         settings = system.settings.model_dump(mode="json", exclude=_SELECTION)
         splits: list[Split] = []
-        vocabulary = articles = training = None
-        if isinstance(system, TrainedSystem):
-            vocabulary = system.vocabulary.folder
+        vocabulary = system.vocabulary.folder if isinstance(system, TrainedSystem) else None
+        articles = training = None
+        if contender.trains:
             splits = [self._training_split(contender, name, trained_on) for name in SPLITS[:2]]
         elif system.reads_corpus and "train" in self.corpus.source.splits:
             splits = [articles := self.corpus.split("train", publishers_needed=False)]
         source = source_digest(inspect.getfile(type(system)))
         key = digest(system.name, source, settings | identity, seed, [each.key for each in splits])
         recipe = Recipe(system.name, contender.entry.location, settings, seed, vocabulary)
-        if vocabulary:
+        if contender.trains:
             folder = self.cells / "trainings" / f"{system.name}-{trained_on}-seed{seed}-{key}"
             training = TrainTask(recipe, trained_on, splits[0], splits[1], folder)
-        return Job(recipe, key, self.cells, system.greedy, training, articles)
+        checkpoint = training.checkpoint if training else contender.checkpoint
+        return Job(recipe, key, self.cells, system.greedy, training, checkpoint, articles)
 
     def split_for(self, contender: Contender, name: SplitName) -> Split:
         system = contender.system

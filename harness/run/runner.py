@@ -43,15 +43,18 @@ def make_plan(options: RunOptions, listener: Listener = ignore) -> Plan:
     """Checks all input and prepares the data, and writes nothing into the run folder."""
     suite = load_suite(options.suite)
     scale = scale_of(options, listener)
-    contenders = contenders_of(suite, options, scale)
+    contenders = contenders_of(suite, options, scale)  # finds a typo before any download
     for name in options.outputs:
         check_new_name(name, known_systems(options.plugins))
     suite_name = Path(options.suite).stem
     folder = RunFolder(options.out or Path("runs", f"{suite_name}-{scale}"))
     _earlier_run(folder)
+    corpus = open_corpus(options, scale, listener)
+    if "train" not in corpus.source.splits and not options.systems:
+        listener(f"{corpus.source.name} has no train split, so no system is trained.")
+        contenders = [each for each in contenders if not each.trains] or contenders
     systems = dict.fromkeys(contender.system.name for contender in contenders)
     listener(f"Running {suite_name} at {scale} scale: {', '.join(systems)}")
-    corpus = open_corpus(options, scale, listener)
     test = corpus.split("test")
     outputs = [Outputs(name, path, test) for name, path in options.outputs.items()]
     planner = Planner(corpus, folder.path / "cells", listener)
@@ -70,6 +73,7 @@ def make_plan(options: RunOptions, listener: Listener = ignore) -> Plan:
         job
         for job in jobs
         if suite.attention_cost
+        and job.training
         and job.contenders[0].name == "long-trans-extr"
         and "combined" in job.corpora
     ]
@@ -138,7 +142,7 @@ def _still_current(earlier: Run | None, run: Run) -> list[Result]:
     """An earlier run's finished rows stay in the tables if they are comparable with this one's."""
 
     def terms(each: Run) -> tuple[str, ...]:
-        return each.suite, each.scale, each.rouge, each.data.test
+        return each.suite, each.scale, each.rouge, each.data.digest, each.data.test
 
     if earlier is None or terms(earlier) != terms(run):
         return []

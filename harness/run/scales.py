@@ -3,6 +3,7 @@
 from harness.data.corpus import Corpus
 from harness.data.sentences import splitter_name
 from harness.data.sources import CNN_DAILYMAIL, SAMPLE
+from harness.digest import digest
 from harness.measure.machine import usable_gpus
 from harness.options import RunOptions, Scale
 from harness.progress import Listener
@@ -39,6 +40,7 @@ def describe_data(corpus: Corpus) -> Data:
         note = "" if full else "not the whole of CNN/DailyMail"
     return Data(
         name=corpus.source.name,
+        digest=digest(corpus.contents),
         full=full,
         note=note,
         limit=corpus.limit,

@@ -9,7 +9,7 @@ import pytest
 
 import harness as api
 from tests.harness.run.test_nothing_lost import checkpoint_in
-from tests.support import harness, predictions_in, sample_rows, write_rows
+from tests.support import harness, predictions_in, results_in, sample_rows, write_rows
 
 ARTICLE = sample_rows()[0]["article"]
 
@@ -123,3 +123,17 @@ def test_the_api_works_in_a_program_with_modules_of_the_same_names(tmp_path):
         "assert reports.MINE and baselines.MINE\n"
     )
     subprocess.run([sys.executable, "program.py"], cwd=tmp_path, check=True)
+
+
+def test_a_test_set_alone_runs_the_untrained_systems_and_a_checkpoint(unbroken, tmp_path):
+    data = write_rows(tmp_path / "test.jsonl", sample_rows())
+    options = ["--data", data, "--checkpoint", checkpoint_in(unbroken), "--out", tmp_path / "out"]
+    assert "no system is trained" in harness("run", "--scale", "small", *options).stderr
+    results = results_in(tmp_path / "out")
+    assert {system for system, _ in results} == {
+        *("lead-3", "random", "oracle", "lexrank", "sumbasic", "klsum"),
+        *("long-trans-extr", "long-trans-extr+blocking"),
+    }
+    assert "(checkpoint " in results["long-trans-extr", "cnn"]["signature"]
+    ours, theirs = (predictions_in(run, "long-trans-extr") for run in (tmp_path / "out", unbroken))
+    assert ours == theirs
