@@ -154,8 +154,8 @@ def _analysis(study: StudyRecord) -> Section:
         ]
         note = (
             "PED-ANOVA: how far the best quarter of the trials differs from all of them in each "
-            "setting. For ROUGE, pruned and failed trials rank last. With a few dozen trials or fewer, this "
-            "is only a hint."
+            "setting. For ROUGE, pruned and failed trials rank last. With a few dozen trials or "
+            "fewer, this is only a hint."
         )
         columns = [Column("Setting", numeric=False), *(Column(f"For {n} (%)") for n in names)]
         table = Table("importances", "Importances", columns, rows, [note], study.signature)
