@@ -9,6 +9,7 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
+from harness.system import Fidelity
 from models.layers import Classifier
 from models.words.encoders import AttentionPooling, BiLSTM, in_fp32
 from models.words.layout import Text
@@ -63,7 +64,7 @@ class HSSAS(WordSystem):
     Network = HSSASNetwork
     sentence_encoder = "Bi-LSTM + Attention"
     document_encoder = "Bi-LSTM + Attention"
-    fidelity = "adapted"
+    fidelity: ClassVar[Fidelity] = "adapted"
     differences = (
         f"{VECTORS_DIFFER}; entities are not anonymized; the logit's terms read the sentence "
         "BiLSTM's states"
