@@ -60,12 +60,13 @@ def test_the_sampled_softmax_estimates_the_full_one(tiny_encoder):
 
 
 def test_pretraining_learns_a_masked_sentence_from_the_others(tiny_encoder, tmp_path):
-    schedule = {"steps": 81, "pretraining_steps": 80, "pretraining_rate": 2e-2, "batch": 16}
-    system = system_of("hibert", tiny_encoder, negatives=None, epochs=100, **schedule)
+    schedule = {"steps": 201, "pretraining_steps": 200, "pretraining_rate": 5e-3, "batch": 16}
+    schedule |= {"epochs": 201, "rate": 1e-9, "warmup_steps": 20, "validate_every": 500}
+    system = system_of("hibert", tiny_encoder, negatives=None, **schedule)
     rows = [{"article": [f"w{n % 8}"] * 6, "highlights": ["w0"]} for n in range(16)]
     documents = documents_of(system, rows)
     training = fit(system, documents, tmp_path)
-    assert training.phase_steps == {"pretraining": 80, "main": 1}
+    assert training.phase_steps == {"pretraining": 200, "main": 1}
     batch = system.network.collate_training(documents, "pretraining", np.random.default_rng(0))
     first_words = system.network.word_losses(batch)[batch.words.places == 0]
     assert first_words.mean() < np.log(8) / 2  # without context, the eight are equally likely
