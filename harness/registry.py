@@ -26,6 +26,9 @@ SYSTEMS = {
     "bertsumext": Entry(
         "baselines.bertsumext:BertSumExt", "BERTSUMEXT", "BERT + Transformer, with blocking", True
     ),
+    "long-trans-plus": Entry(
+        "models.plus.system:LongTransPlus", "Long-Trans-Plus", "Our recipe: expected ROUGE", True
+    ),
     "nn-se": Entry("baselines.nn_se:NNSE", "NN-SE", "CNN + LSTM, with a recurrent extractor", True),
     "refresh": Entry("baselines.refresh:Refresh", "Refresh", "REINFORCE over good extracts", True),
     "banditsum": Entry("baselines.banditsum:BanditSum", "BanditSum", "A contextual bandit", True),

@@ -23,6 +23,8 @@ def select(scores: Scores, words: Sequence[np.ndarray], rule: SystemSettings) ->
     for index in np.argsort(-scores, kind="stable").tolist():
         if len(chosen) == rule.count or scores[index] == -np.inf:
             break
+        if chosen and rule.threshold is not None and scores[index] < rule.threshold:
+            break
         if rule.blocking:
             tokens = words[index].tolist()
             trigrams = set(zip(tokens, tokens[1:], tokens[2:], strict=False))

@@ -3,9 +3,9 @@
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
 from harness.errors import InputError, unknown
 from harness.files import read_text
@@ -28,8 +28,17 @@ class SystemSettings(Settings):
     """The most sentences in a summary; `auto` takes the best number on validation."""
     blocking: bool = False
     """Skip a sentence that shares a word trigram with one already chosen."""
+    threshold: float | None = None
+    """After the first, take no sentence that scores below this."""
     order: Literal["document", "score"] = "document"
     """The order of a summary's sentences."""
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _spelled_none(cls, value: Any, info: ValidationInfo) -> Any:
+        """TOML and the command line have no null. Elsewhere, "none" may be one of the choices."""
+        optional = type(None) in get_args(cls.model_fields[info.field_name or ""].annotation)
+        return None if optional and value == "none" else value
 
     @property
     def count(self) -> int:

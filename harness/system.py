@@ -17,7 +17,7 @@ from harness.settings import SystemSettings
 
 Scores = NDArray[np.floating[Any]]
 SNAPSHOTS = "snapshots"  # in `Fit.folder`: what a training needs only until it has finished
-Fidelity = Literal["faithful", "adapted", "from description"]
+Fidelity = Literal["faithful", "adapted", "from description", "ours"]
 
 
 class System:

@@ -31,6 +31,10 @@ class Network(nn.Module):
     def before_step(self, phase: Phase, step: int) -> None:
         """Follow the schedule. What is trainable may change only where the phase does."""
 
+    def rate_factors(self, phase: Phase) -> dict[nn.Module, float]:
+        """The parts that learn at a multiple of the phase's rate."""
+        return {}
+
     def tokens(self, documents: Documents) -> np.ndarray:
         """How many tokens it computes on for each document."""
         raise NotImplementedError

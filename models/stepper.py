@@ -1,6 +1,7 @@
 """One optimizer step: accumulate over forward passes that fit the token budget, clip, update."""
 
 import logging
+from collections import defaultdict
 from contextlib import nullcontext
 from typing import Any, NamedTuple
 
@@ -58,12 +59,17 @@ class Stepper:
             return
         self._phase = phase
         self._trainable = [p for p in self.network.parameters() if p.requires_grad]
-        groups: list[dict[str, Any]] = [
-            {"params": [p for p in self._trainable if p.ndim > 1]},
-            {"params": [p for p in self._trainable if p.ndim <= 1], "weight_decay": 0.0},
+        parts = self.network.rate_factors(phase)
+        factors = {p: factor for part, factor in parts.items() for p in part.parameters()}
+        alike = defaultdict(list)
+        for p in self._trainable:
+            decay = self.network.settings.weight_decay if p.ndim > 1 else 0.0
+            alike[decay, factors.get(p, 1)].append(p)
+        groups = [
+            {"params": params, "weight_decay": decay, "rate_factor": factor}
+            for (decay, factor), params in alike.items()
         ]
-        decay = self.network.settings.weight_decay
-        self.optimizer = torch.optim.AdamW(groups, weight_decay=decay, fused=True)
+        self.optimizer = torch.optim.AdamW(groups, fused=True)
         self._objective = ranks.replicated(_Objective(self.network))
 
     def collate(self, number: int, phase: Phase, documents: Documents) -> Step:
@@ -97,7 +103,7 @@ class Stepper:
                 log.warning("Out of memory: the token budget is now %d", self.token_budget)
         norm = nn.utils.clip_grad_norm_(self._trainable, self.network.settings.clip, foreach=True)
         for group in self.optimizer.param_groups:
-            group["lr"] = step.phase.rate(step.number)
+            group["lr"] = group["rate_factor"] * step.phase.rate(step.number)
         self.optimizer.step()
         return loss + 0 * norm
 

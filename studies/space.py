@@ -174,7 +174,7 @@ def _distribution(name: str, given: Any, defaults: SystemSettings, where: str) -
         raise InputError(f"{where}: {unknown('setting', name, fields)}")
 
     def typed(value: Any) -> Any:
-        values = dict(defaults) | {name: None if value == "none" else value}
+        values = dict(defaults) | {name: value}
         return getattr(checked(type(defaults), values, where), name)
 
     if isinstance(given, list) and given:

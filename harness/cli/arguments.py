@@ -67,7 +67,7 @@ def run_options(
     if names == []:
         raise InputError("--systems names no system. `harness list` shows them.")
     values = {
-        "settings": {k: None if v == "none" else v for k, v in _pairs(settings, "--set").items()},
+        "settings": _pairs(settings, "--set"),
         "columns": _pairs(
             [pair for each in columns or [] for pair in each.split(",")], "--columns"
         ),

@@ -10,7 +10,8 @@ def selection_name(settings: Mapping[str, Any]) -> str:
     if not settings:
         return "its own"
     blocking = "+blocking" if settings["blocking"] else ""
-    return f"top-{settings['sentences']}{blocking},{settings['order']}-order"
+    floor = "" if settings["threshold"] is None else f"+from-{settings['threshold']}"
+    return f"top-{settings['sentences']}{floor}{blocking},{settings['order']}-order"
 
 
 def signature(run: Run, result: Result) -> str:

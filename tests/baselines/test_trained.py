@@ -1,4 +1,4 @@
-"""What each trained comparison system must do."""
+"""What each trained system must do."""
 
 import os
 import shutil
@@ -10,14 +10,14 @@ import torch
 
 from harness.errors import Stopped
 from harness.progress import Advance
-from harness.selection import select_all
+from harness.selection import picks_needed, select_all
 from harness.summarizer import Summarizer
 from harness.system import checked_scores
 from models.schedule import Schedule
 from tests.baselines.trained import NAMES, documents_of, fit, system_of, varied_rows
 from tests.support import planted_rows
 
-pytestmark = pytest.mark.parametrize("name", NAMES)
+EACH = pytest.mark.parametrize("name", [*NAMES, "long-trans-plus"])
 
 AWKWARD = {
     "one sentence": ["w1 w2 w3"],
@@ -30,6 +30,7 @@ AWKWARD = {
 }
 
 
+@EACH
 def test_it_learns_a_word_that_may_be_anywhere(name, tiny_encoder, tmp_path):
     schedule = {"steps": 80, "batch": 8, "epochs": 10, "rate": 5e-3, "validate_every": 80}
     system = system_of(name, tiny_encoder, label_sentences=1, sentences=1, **schedule)
@@ -45,6 +46,7 @@ def test_it_learns_a_word_that_may_be_anywhere(name, tiny_encoder, tmp_path):
     assert hits() >= 45
 
 
+@pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize("precision", ["fp32", "bf16"])
 def test_awkward_articles_train_and_score(name, precision, tiny_encoder, tmp_path):
     # One document to a pass, so that no companion hides an empty tensor.
@@ -65,6 +67,7 @@ def test_awkward_articles_train_and_score(name, precision, tiny_encoder, tmp_pat
     assert cut == [0, 0, 0, 0, 0, 1, 1]
 
 
+@EACH
 def test_scores_do_not_depend_on_companions(name, tiny_encoder):
     system = system_of(name, tiny_encoder)
     documents = documents_of(system, varied_rows([9, 1, 25, 2, 45, 14])).blind()
@@ -73,6 +76,7 @@ def test_scores_do_not_depend_on_companions(name, tiny_encoder):
         np.testing.assert_allclose(together, alone, atol=1e-5)
 
 
+@EACH
 def test_a_resumed_training_is_the_same_training(name, tiny_encoder, tmp_path):
     def train(folder, stop_at=None):
         def listener(event):
@@ -91,16 +95,19 @@ def test_a_resumed_training_is_the_same_training(name, tiny_encoder, tmp_path):
     assert train(tmp_path / "broken") == (6, train(tmp_path / "whole")[1])
 
 
+@EACH
 def test_a_checkpoint_needs_no_encoder(name, tiny_encoder, tmp_path):
     system = system_of(name, shutil.copytree(tiny_encoder, tmp_path / "encoder"), steps=2)
     documents = documents_of(system, varied_rows([8, 9]))
     fit(system, documents, tmp_path)
     shutil.rmtree(tmp_path / "encoder")
-    [expected, _] = select_all(system.score(documents, 3), documents, system.settings)
+    scores = system.score(documents, picks_needed(system.settings))
+    [expected, _] = select_all(scores, documents, system.settings)
     summarize = Summarizer(checkpoint=tmp_path / "checkpoint")
     assert summarize(documents.sentences[0]).indices == expected
 
 
+@EACH
 def test_each_phase_trains_with_tensors_made_beside_the_batch(name, tiny_encoder):
     """A tensor made with no device would be on the host under CUDA. Here it is on `meta`."""
     system = system_of(name, tiny_encoder)

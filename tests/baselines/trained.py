@@ -1,4 +1,4 @@
-"""The trained comparison systems at their smallest, and documents for them."""
+"""Trained systems at their smallest, and documents for them."""
 
 import numpy as np
 import pyarrow as pa

@@ -1,0 +1,89 @@
+"""N-grams and the expected-ROUGE extract, each against a plain reference."""
+
+from collections import Counter
+from itertools import combinations, pairwise
+
+import numpy as np
+import pytest
+import torch
+
+from harness.selection import select
+from harness.settings import SystemSettings
+from harness.tokens import Tokens
+from models.plus.extraction import net_gains
+from models.plus.ngrams import counts_in, find_ngrams
+
+pytestmark = pytest.mark.parametrize("seed", range(15))
+RULE = SystemSettings(sentences=8, threshold=0)
+
+
+def texts(rng, hashes, counts):
+    return [[rng.choice(hashes, rng.integers(0, 9)).tolist() for _ in range(n)] for n in counts]
+
+
+def random_case(seed):
+    rng = np.random.default_rng(seed)
+    hashes = rng.integers(-(2**63), 2**63, 25)
+    counts = rng.integers(1, 9, 4)
+    return texts(rng, hashes, counts), texts(rng, hashes, [3] * 4), rng.integers(1, counts + 1)
+
+
+def counted(sentences):
+    return Counter(
+        ngram for words in sentences for ngram in (*((w, 0) for w in words), *pairwise(words))
+    )
+
+
+def test_mentions_and_reference_counts_are_those_of_a_counter(seed):
+    articles, references, read = random_case(seed)
+    ngrams, keys = find_ngrams(Tokens.from_lists(articles), read, bigrams=True)
+    in_reference = counts_in(Tokens.from_lists(references), keys).tolist()
+    words, totals = ngrams.words.tolist(), ngrams.totals.tolist()
+    found = [
+        (*divmod(cell, read.max()), tuple(words[g]), repeats, totals[g], in_reference[g])
+        for g, cell, repeats in zip(
+            ngrams.mentions.owners, ngrams.cells.tolist(), ngrams.repeats.tolist(), strict=True
+        )
+    ]
+    expected = [
+        (d, s, ngram, repeats, counted(article[: read[d]])[ngram], counted(references[d])[ngram])
+        for d, article in enumerate(articles)
+        for s, sentence in enumerate(article[: read[d]])
+        for ngram, repeats in counted([sentence]).items()
+    ]
+    assert sorted(found) == sorted(expected)
+
+
+def test_with_the_reference_known_the_extract_is_near_the_best_of_all(seed):
+    articles, references, _ = random_case(seed)
+    tokens, known = Tokens.from_lists(articles), Tokens.from_lists(references)
+    counts = tokens.sentence_counts
+    ngrams, keys = find_ngrams(tokens, counts, bigrams=True)
+    chances = (torch.arange(9) < counts_in(known, keys)[:, None]).float()
+    padding = torch.from_numpy(np.arange(counts.max()) >= counts[:, None])
+    gains = net_gains(ngrams, chances, torch.tensor(known.document_lengths).float(), padding, 8)
+    assert (gains.isfinite() == ~padding).all()
+
+    def f1(d, extract):
+        sentences = [articles[d][index] for index in extract]
+        hits = (counted(sentences) & counted(references[d])).total()
+        return hits / (sum(map(len, sentences)) + known.document_lengths[d])
+
+    ours = [f1(d, select(row.numpy(), [], RULE)) for d, row in enumerate(gains)]
+    best = [
+        max(f1(d, each) for size in range(1, n + 1) for each in combinations(range(n), size))
+        for d, n in enumerate(counts)
+    ]
+    assert sum(ours) > 0.93 * sum(best)
+
+
+def test_a_repeated_sentence_is_worth_taking_once(seed):
+    rng = np.random.default_rng(seed)
+    first, second, filler = rng.integers(1, 2**62, (3, 6)).tolist()
+    tokens = Tokens.from_lists([[filler, first, first, second]])
+    ngrams, keys = find_ngrams(tokens, np.array([4]), bigrams=True)
+    chances = (
+        torch.arange(4) < counts_in(Tokens.from_lists([[first, second]]), keys)[:, None]
+    ) * 0.9
+    [gains] = net_gains(ngrams, chances, torch.tensor([12.0]), torch.zeros(1, 4, dtype=bool), 8)
+    assert select(gains.numpy(), [], RULE) == [1, 3]
