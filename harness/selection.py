@@ -23,7 +23,7 @@ def select(scores: Scores, words: Sequence[np.ndarray], rule: SystemSettings) ->
     for index in np.argsort(-scores, kind="stable").tolist():
         if len(chosen) == rule.count or scores[index] == -np.inf:
             break
-        if chosen and rule.threshold is not None and scores[index] < rule.threshold:
+        if chosen and rule.least_score is not None and scores[index] < rule.least_score:
             break
         if rule.blocking:
             tokens = words[index].tolist()

@@ -28,7 +28,7 @@ class SystemSettings(Settings):
     """The most sentences in a summary; `auto` takes the best number on validation."""
     blocking: bool = False
     """Skip a sentence that shares a word trigram with one already chosen."""
-    threshold: float | None = None
+    least_score: float | None = None
     """After the first, take no sentence that scores below this."""
     order: Literal["document", "score"] = "document"
     """The order of a summary's sentences."""

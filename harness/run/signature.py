@@ -10,7 +10,7 @@ def selection_name(settings: Mapping[str, Any]) -> str:
     if not settings:
         return "its own"
     blocking = "+blocking" if settings["blocking"] else ""
-    floor = "" if settings["threshold"] is None else f"+from-{settings['threshold']}"
+    floor = "" if settings["least_score"] is None else f"+from-{settings['least_score']}"
     return f"top-{settings['sentences']}{floor}{blocking},{settings['order']}-order"
 
 

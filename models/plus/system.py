@@ -16,7 +16,6 @@ from harness.data.documents import Documents
 from models.encoder import Encoder
 from models.framing import Framed
 from models.long_trans_extr import LongTransExtr, LongTransExtrNetwork, LongTransExtrSettings
-from models.network import oracle_labels, sentence_losses
 from models.plus.extraction import net_gains
 from models.plus.ngrams import FEATURES, Ngrams, counts_in, find_ngrams
 from models.schedule import Phase
@@ -25,11 +24,12 @@ _MOST_REPEATS = 4  # of an n-gram in a reference
 _WORD_WIDTH = 16
 _PRIOR_LOGIT = -3.0  # a reference has about one in twenty of an article's n-grams
 _USUAL_LENGTH = 50  # of a reference, in words
+_LENGTH_WEIGHT = 5  # a normal likelihood, with a spread of 0.3 in log length
 
 
 class LongTransPlusSettings(LongTransExtrSettings):
     sentences: Annotated[int, Field(ge=1, le=100)] | Literal["auto"] = 8
-    threshold: float | None = 0.0
+    least_score: float | None = 0.0
     head_rate: float = Field(1e-3, gt=0)
     """The n-gram head's learning rate once the encoder trains too."""
     units: int = Field(128, ge=1)
@@ -38,8 +38,6 @@ class LongTransPlusSettings(LongTransExtrSettings):
     """The rows of the table of word vectors, which words are hashed into."""
     bigrams: bool = True
     """Predict bigrams as well as words."""
-    label_weight: float = Field(1.0, ge=0)
-    """The weight of the paper's loss on the oracle's sentences."""
 
 
 class Batch(NamedTuple):
@@ -50,7 +48,6 @@ class Batch(NamedTuple):
 class Targets(NamedTuple):
     counts: Tensor  # (g,) in the reference
     lengths: Tensor  # (d,) of the reference
-    labels: Tensor  # (d, s)
 
 
 class NgramHead(nn.Module):
@@ -98,6 +95,7 @@ class LongTransPlusNetwork(LongTransExtrNetwork):
         self, settings: LongTransPlusSettings, pretrained: Encoder, special_ids: dict[str, int]
     ) -> None:
         super().__init__(settings, pretrained, special_ids)
+        del self.classifier
         self.head = NgramHead(pretrained.config.width, settings.units, settings.buckets)
 
     def rate_factors(self, phase: Phase) -> dict[nn.Module, float]:
@@ -118,25 +116,24 @@ class LongTransPlusNetwork(LongTransExtrNetwork):
         batch, keys = self._collate(documents)
         references = documents.reference_words
         lengths = torch.from_numpy(references.document_lengths)
-        return batch, Targets(counts_in(references, keys), lengths, oracle_labels(documents))
+        return batch, Targets(counts_in(references, keys), lengths)
 
-    def forward(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:  # type: ignore[override]
-        """The logits of n-grams, the references' log lengths, and the logits of sentences."""
+    def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:  # type: ignore[override]
+        """The logits of n-grams, and the references' log lengths."""
         framed, ngrams = batch
         padding = framed.grid < 0
         mentions, counted = self.head.read(ngrams)
         states = self.document_encoder(self.encode(framed)[framed.grid] + counted, padding)
-        lengths = self.head.log_lengths(states, padding)
-        return self.head(ngrams, mentions, states), lengths, self.classifier(states, padding)
+        return self.head(ngrams, mentions, states), self.head.log_lengths(states, padding)
 
     def scores(self, batch: Batch, picks: int) -> Tensor:
-        logits, log_lengths, _ = self(batch)
+        logits, log_lengths = self(batch)
         chances = logits.sigmoid().cumprod(1)
         return net_gains(batch.ngrams, chances, log_lengths.exp(), batch.framed.grid < 0, picks)
 
     def loss(self, batch: tuple[Batch, Targets]) -> Tensor:
         inputs, targets = batch
-        logits, log_lengths, sentences = self(inputs)
+        logits, log_lengths = self(inputs)
         held, counts = torch.arange(_MOST_REPEATS, device=logits.device), targets.counts[:, None]
         # A further copy matters only if the reference has so many, and an extract could have more.
         open_ = (held <= counts) & (held < inputs.ngrams.totals[:, None])
@@ -144,8 +141,7 @@ class LongTransPlusNetwork(LongTransExtrNetwork):
             logits, (held < counts).float(), open_.float(), reduction="sum"
         )
         length = (log_lengths - targets.lengths.log1p()).square().sum()
-        labelled = sentence_losses(sentences, targets.labels).sum()
-        return presence + 5 * length + self.settings.label_weight * labelled
+        return presence + _LENGTH_WEIGHT * length
 
 
 class LongTransPlus(LongTransExtr):

@@ -13,9 +13,9 @@ def test_ties_go_to_the_earlier_sentence_and_minus_infinity_is_never_chosen():
     assert select(np.array([-np.inf, 0]), [], SystemSettings()) == [1]
 
 
-def test_a_threshold_ends_the_summary_but_never_empties_it():
-    assert select(np.array([-1.0, 2, 0, -3]), [], SystemSettings(threshold=0)) == [1, 2]
-    assert select(np.array([-2.0, -1]), [], SystemSettings(threshold=0)) == [1]
+def test_the_least_score_ends_the_summary_but_never_empties_it():
+    assert select(np.array([-1.0, 2, 0, -3]), [], SystemSettings(least_score=0)) == [1, 2]
+    assert select(np.array([-2.0, -1]), [], SystemSettings(least_score=0)) == [1]
 
 
 @pytest.mark.parametrize("seed", range(20))

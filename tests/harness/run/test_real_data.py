@@ -24,6 +24,7 @@ def test_lead_3_and_the_oracle_on_the_hubs_form(real_data, tmp_path):
         "run", "--scale", "paper", *data, "--systems", "lead-3,oracle,lexrank", "--out", tmp_path
     )
     results = results_in(tmp_path)
+    assert results["lexrank", "cnn"]["summary_sentences"] > 2.9
     assert [results["lead-3", corpus]["documents"] for corpus in ("cnn", "dailymail")] == [
         1000,
         265,

@@ -14,7 +14,7 @@ from models.plus.extraction import net_gains
 from models.plus.ngrams import counts_in, find_ngrams
 
 pytestmark = pytest.mark.parametrize("seed", range(15))
-RULE = SystemSettings(sentences=8, threshold=0)
+RULE = SystemSettings(sentences=8, least_score=0)
 
 
 def texts(rng, hashes, counts):
