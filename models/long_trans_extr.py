@@ -8,11 +8,13 @@ from typing import Any, ClassVar, Literal
 from pydantic import Field
 from torch import Tensor
 
+from harness.system import Fidelity
 from models.encoder import Encoder
 from models.encoder.config import AttentionKind
 from models.framing import Framed, Framer
 from models.frozen_cache import encode_once
 from models.layers import Classifier, Transformer
+from models.network import Network
 from models.neural_system import EncoderSystem
 from models.schedule import Opening, Phase
 from models.settings import SMALL_ENCODER, EncoderSettings
@@ -73,10 +75,10 @@ class LongTransExtrNetwork(Tagger):
 
 class LongTransExtr(EncoderSystem):
     Settings = LongTransExtrSettings
-    Network = LongTransExtrNetwork
+    Network: ClassVar[type[Network]] = LongTransExtrNetwork
     sentence_encoder = "Longformer"
     document_encoder = "Transformer"
-    fidelity = "adapted"
+    fidelity: ClassVar[Fidelity] = "adapted"
     differences = (
         "A warm-up into each phase; no attention dropout in the encoder, nor any while it is frozen"
     )
