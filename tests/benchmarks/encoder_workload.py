@@ -98,7 +98,7 @@ class Workload:
         return torch.cat(outputs).cpu()  # which waits for the GPU
 
     def seconds(self, model, batch_size):
-        return fastest(lambda: self.run(model, batch_size), 3 if ON_GPU else 1)
+        return fastest(lambda: self.run(model, batch_size), 3 if ON_GPU else 2)
 
     def best_peer_batch_size(self, config):
         """Documents are sorted by length, so the peer pads as little as it can."""

@@ -8,7 +8,6 @@ import pytest
 import torch
 
 from models.encoder import EncoderConfig
-from models.fast_cpu import HAS_BF16
 from tests.benchmarks.encoder_workload import (
     DEVICE,
     ON_GPU,
@@ -27,9 +26,9 @@ from tests.benchmarks.encoder_workload import (
 from tests.models.encoder.samples import saved_bytes
 
 SIDES = pytest.mark.parametrize("side", ["ours", "transformers"])
-ROUNDS = 3 if ON_GPU else 1
-# Without bf16 instructions torch multiplies in a scalar loop, so the peer needs a far smaller job.
-EMULATES_BF16 = not ON_GPU and not HAS_BF16
+ROUNDS = 3 if ON_GPU else 2  # the fastest counts, so the first can pay for fresh memory
+# Without bf16 instructions the products are emulated, so the peer needs a far smaller job.
+EMULATES_BF16 = not ON_GPU and not torch.cpu._is_avx512_bf16_supported()
 BERT = {"attention": "dense", "vocabulary": 30522, "max_tokens": 512, "token_types": 2}
 SMALL = {"vocabulary": 30522, "width": 128, "layers": 2, "heads": 2, "ffn": 512}
 
