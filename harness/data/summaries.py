@@ -25,17 +25,21 @@ def read_summaries(path: Path, limit: int = MOST_CHARACTERS) -> Summaries:
         texts = texts_of(value, place, "summary")
         check_size(texts, limit, place, "summary")
         summaries[identifier] = tidy(texts, place)
-    if not summaries:
+    if not any(summaries.values()):
         raise InputError(f"{path} holds no summaries. Check the file.")
     return summaries
 
 
 def read_pairs(predictions: Path, references: Path) -> tuple[list[list[str]], list[list[str]]]:
     wanted = read_summaries(references, MOST_REFERENCE_CHARACTERS)
+    while format_of(references) not in FORMATS and not wanted[str(len(wanted))]:
+        wanted.popitem()  # blank lines at the end
     if empty := [identifier for identifier, sentences in wanted.items() if not sentences]:
         raise InputError(f"{references}: the reference {empty[0]!r} is empty. Fill or remove it.")
     found = read_summaries(predictions)
-    if extra := [identifier for identifier in found if identifier not in wanted]:
+    if extra := [
+        identifier for identifier in found if found[identifier] and identifier not in wanted
+    ]:
         raise _unpaired(references, extra, str(predictions))
     return paired(found, predictions, list(wanted), str(references)), list(wanted.values())
 

@@ -90,8 +90,8 @@ def test_score_pairs_rows_by_id_and_text_by_line(tmp_path):
         {"id": "2", "summary": ""},
         {"id": "1", "summary": ["It purred.", "The cat sat."]},
     ]
-    (tmp_path / "p.txt").write_text("It purred. The cat sat.\n\n")
-    (tmp_path / "r.txt").write_text("The cat sat.<q>It purred.\nDogs bark.")
+    (tmp_path / "p.txt").write_text("It purred. The cat sat.\n\n \n")
+    (tmp_path / "r.txt").write_text("The cat sat.<q>It purred.\nDogs bark.\n\n\n\n")
     write_rows(tmp_path / "p.jsonl", predictions), write_rows(tmp_path / "r.jsonl", references)
     for suffix in ("jsonl", "txt"):
         files = [
