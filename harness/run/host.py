@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import signal
 import sys
+from contextlib import suppress
 from multiprocessing.connection import Connection
 
 from harness import rouge
@@ -20,10 +21,7 @@ def serve(connection: Connection) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a scheduler signals every process of a job
     rouge.tokenize([["load the kernels"]])
     while True:
-        try:
-            task: Task = connection.recv()
-        except EOFError:
-            return
+        task: Task = connection.recv()
         task.preload()
         child = multiprocessing.get_context("fork").Process(target=_run, args=(task, connection))
         child.start()
@@ -53,5 +51,6 @@ def _run(task: Task, connection: Connection) -> None:
 
 
 if __name__ == "__main__":
-    serve(Connection(int(sys.argv[1])))
+    with suppress(EOFError, ConnectionError):  # the command has ended, or was killed
+        serve(Connection(int(sys.argv[1])))
     os._exit(0)  # unloading torch takes a second
