@@ -9,7 +9,8 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
-from tokenizers import Tokenizer
+import pyarrow.compute as pc
+from tokenizers import Tokenizer, normalizers, pre_tokenizers
 
 from harness.data.documents import Documents
 from harness.digest import digest, file_digest
@@ -73,13 +74,30 @@ class Vocabulary:
         tokenizer.encode_special_tokens = True  # an article's "<s>" or "[CLS]" is just text
         return tokenizer
 
+    @cached_property
+    def _reads_words_alone(self) -> bool:
+        """Whether a word's tokens cannot depend on its neighbours, as in BERT's and RoBERTa's."""
+        normalizer, splitter = self.tokenizer.normalizer, self.tokenizer.pre_tokenizer
+        splits = isinstance(splitter, pre_tokenizers.BertPreTokenizer) or (
+            isinstance(splitter, pre_tokenizers.ByteLevel) and splitter.use_regex
+        )
+        return (
+            splits
+            and isinstance(normalizer, normalizers.BertNormalizer | None)
+            and all(token.special for token in self.tokenizer.get_added_tokens_decoder().values())
+        )
+
     def encode(self, documents: Documents) -> pa.Array:
+        """Each distinct word is tokenized once, or where that could differ, each sentence."""
+        sentences = documents.table["sentences"].combine_chunks().flatten()
+        units = pc.split_pattern(sentences, " ", max_splits=None if self._reads_words_alone else 0)
+        distinct = units.flatten().dictionary_encode()
         # Byte-level tokenizers read a word after a space differently, and sentences follow one.
-        texts = [" " + sentence for article in documents.sentences for sentence in article]
+        texts = [" " + text for text in distinct.dictionary.to_pylist()]
         encoded = [e.ids for e in self.tokenizer.encode_batch_fast(texts, add_special_tokens=False)]
-        sentences = pa.array(encoded, pa.large_list(pa.int32()))
+        by_unit = pa.array(encoded, pa.large_list(pa.int32())).take(distinct.indices)
         return Tokens(
-            sentences.values.to_numpy(),
-            np.asarray(sentences.offsets),
+            by_unit.values.to_numpy(),
+            np.asarray(by_unit.offsets)[np.asarray(units.offsets)],
             offsets_of(documents.sentence_counts),
         ).to_arrow()
