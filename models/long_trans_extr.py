@@ -6,7 +6,7 @@ Equations 1 and 2 are the Longformer, 3 to 5 the document encoder, 6 the classif
 from typing import Any, ClassVar, Literal
 
 from pydantic import Field
-from torch import Tensor
+from torch import Tensor, nn
 
 from harness.system import Fidelity
 from models.encoder import Encoder
@@ -28,6 +28,8 @@ class LongTransExtrSettings(EncoderSettings):
     """The learning rate once the encoder trains too."""
     frozen_rate: float = Field(3e-3, gt=0)
     """The learning rate while the encoder is frozen."""
+    frozen_damping: float = Field(0.1, gt=0, le=1)
+    """The document encoder's share of `frozen_rate`. At base size, the paper's 1 collapses it."""
     frozen_steps: int = Field(1000, ge=0)
     """The first steps, in which only the document encoder and the classifier train."""
     depth: int = Field(2, ge=0, le=48)
@@ -67,6 +69,10 @@ class LongTransExtrNetwork(Tagger):
         self.frozen = phase.name == "frozen"
         self.pretrained.requires_grad_(not self.frozen).train(not self.frozen)
 
+    def rate_factors(self, phase: Phase) -> dict[nn.Module, float]:
+        frozen = phase.name == "frozen"
+        return {self.document_encoder: self.settings.frozen_damping if frozen else 1}
+
     def encode(self, batch: Framed) -> Tensor:
         if self.frozen and self.shared:
             return encode_once(self.pretrained, batch.packed, self.shared)
@@ -80,18 +86,20 @@ class LongTransExtr(EncoderSystem):
     document_encoder = "Transformer"
     fidelity: ClassVar[Fidelity] = "adapted"
     differences = (
-        "A warm-up into each phase; no attention dropout in the encoder, nor any while it is frozen"
+        "A warm-up into each phase; no attention dropout in the encoder, nor any while it is "
+        "frozen; at paper scale the document encoder starts at a tenth of the paper's rate"
     )
     scales: ClassVar = {
         "small": {
             **{"encoder": SMALL_ENCODER, "ffn": 512, "batch": 8, "steps": 1000, "epochs": 2},
             **{"frozen_steps": 150, "frozen_rate": 1e-3, "rate": 3e-4, "warmup_steps": 40},
             **{"decay": "linear", "validate_every": 250, "validation_documents": 400},
+            "frozen_damping": 1.0,
         },
         "demo": {
             **{"encoder": SMALL_ENCODER, "ffn": 256, "batch": 4, "steps": 24, "epochs": 3},
             **{"frozen_steps": 8, "frozen_rate": 1e-3, "rate": 3e-4, "warmup_steps": 2},
-            **{"validate_every": 8, "validation_documents": 32},
+            **{"validate_every": 8, "validation_documents": 32, "frozen_damping": 1.0},
         },
     }
 

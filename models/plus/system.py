@@ -31,7 +31,7 @@ class LongTransPlusSettings(LongTransExtrSettings):
     sentences: Annotated[int, Field(ge=1, le=100)] | Literal["auto"] = 8
     least_score: float | None = 0.0
     head_rate: float = Field(1e-3, gt=0)
-    """The n-gram head's learning rate once the encoder trains too."""
+    """The n-gram head's learning rate, where the phase's is lower."""
     units: int = Field(128, ge=1)
     """The width of the n-gram head."""
     buckets: int = Field(2**17, ge=1, le=2**22)
@@ -99,7 +99,8 @@ class LongTransPlusNetwork(LongTransExtrNetwork):
         self.head = NgramHead(pretrained.config.width, settings.units, settings.buckets)
 
     def rate_factors(self, phase: Phase) -> dict[nn.Module, float]:
-        return {self.head: max(1, self.settings.head_rate / phase.peak_rate)}
+        own = max(1, self.settings.head_rate / phase.peak_rate)
+        return super().rate_factors(phase) | {self.head: own}
 
     def collate(self, documents: Documents) -> Batch:  # type: ignore[override]
         return self._collate(documents)[0]

@@ -14,6 +14,9 @@ from harness.registry import SYSTEMS
 from harness.run.contenders import make_system
 from harness.system import SNAPSHOTS, Fit
 from models.long_trans_extr import LongTransExtrNetwork
+from models.schedule import Schedule
+from models.stepper import Stepper
+from tests.baselines.trained import documents_of, system_of, varied_rows
 from tests.support import planted_rows, write_planted
 
 QUICK = {
@@ -176,3 +179,17 @@ def test_a_stopped_training_resumes_to_the_same_weights(train, tmp_path, stop, d
         for name in ("broken", "unbroken")
     )
     torch.testing.assert_close(first, second, rtol=0, atol=0)
+
+
+def test_the_document_encoder_alone_is_damped_and_only_while_frozen(tiny_encoder):
+    system = system_of("long-trans-extr", tiny_encoder, frozen_damping=0.1, warmup_steps=0)
+    network, documents = system.network, documents_of(system, varied_rows([5, 9]))
+    stepper = Stepper(network, system.hardware, 0)
+    weights = network.document_encoder.layers[0].linear1.weight, network.classifier.weight
+    phases = Schedule(system.settings, network.opening(), 100).phases
+    for phase, damping in zip(phases, (0.1, 1), strict=True):
+        before = [weight.clone() for weight in weights]
+        stepper.take(stepper.collate(phase.start, phase, documents))
+        # Adam's first step moves a weight by the rate.
+        moved = [(new - old).abs().max().item() for new, old in zip(weights, before, strict=True)]
+        assert moved == pytest.approx([damping * phase.peak_rate, phase.peak_rate], rel=0.02)
