@@ -32,14 +32,12 @@ def read_summaries(path: Path, limit: int = MOST_CHARACTERS) -> Summaries:
 
 def read_pairs(predictions: Path, references: Path) -> tuple[list[list[str]], list[list[str]]]:
     wanted = read_summaries(references, MOST_REFERENCE_CHARACTERS)
-    while format_of(references) not in FORMATS and not wanted[str(len(wanted))]:
-        wanted.popitem()  # blank lines at the end
+    _drop_last_blank_lines(wanted, references, keep=1)
     if empty := [identifier for identifier, sentences in wanted.items() if not sentences]:
         raise InputError(f"{references}: the reference {empty[0]!r} is empty. Fill or remove it.")
     found = read_summaries(predictions)
-    if extra := [
-        identifier for identifier in found if found[identifier] and identifier not in wanted
-    ]:
+    _drop_last_blank_lines(found, predictions, keep=len(wanted))  # a prediction may be empty
+    if extra := [identifier for identifier in found if identifier not in wanted]:
         raise _unpaired(references, extra, str(predictions))
     return paired(found, predictions, list(wanted), str(references)), list(wanted.values())
 
@@ -49,6 +47,12 @@ def paired(summaries: Summaries, path: Path, ids: Sequence[str], owner: str) -> 
     if missing := [identifier for identifier in ids if identifier not in summaries]:
         raise _unpaired(path, missing, owner)
     return [summaries[identifier] for identifier in ids]
+
+
+def _drop_last_blank_lines(summaries: Summaries, path: Path, keep: int) -> None:
+    if format_of(path) not in FORMATS:
+        while len(summaries) > keep and not summaries[str(len(summaries))]:
+            summaries.popitem()
 
 
 def _unpaired(path: Path, ids: list[str], owner: str) -> InputError:
