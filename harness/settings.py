@@ -11,6 +11,7 @@ from harness.errors import InputError, unknown
 from harness.files import read_text
 
 Model = TypeVar("Model", bound=BaseModel)
+SummaryLength = Annotated[int, Field(ge=1, le=100)] | Literal["auto"]
 
 
 class Settings(BaseModel):
@@ -24,7 +25,7 @@ class Settings(BaseModel):
 class SystemSettings(Settings):
     """How scores become a summary. Changing one of these retrains nothing."""
 
-    sentences: Annotated[int, Field(ge=1, le=100)] | Literal["auto"] = 3
+    sentences: SummaryLength = 3
     """The most sentences in a summary; `auto` takes the best number on validation."""
     blocking: bool = False
     """Skip a sentence that shares a word trigram with one already chosen."""

@@ -23,11 +23,11 @@ def net_gains(
     `chances` is (g, k): that the reference has an n-gram at least 1, 2, ... k times. The gains
     fall from pick to pick, so their order is that of the picks.
     """
-    hits_by_count = F.pad(chances.cumsum(1), (1, 0))
+    expected = F.pad(chances.cumsum(1), (1, 0))[ngrams.mentions.owners]
     prices = torch.zeros_like(reference_lengths)
     for _ in range(_ROUNDS):
         costs = prices[:, None] * ngrams.lengths
-        gains = _pick_greedily(ngrams, hits_by_count, costs.masked_fill(padding, torch.inf), picks)
+        gains = _pick_greedily(ngrams, expected, costs.masked_fill(padding, torch.inf), picks)
         best, chosen = gains.topk(min(picks, gains.shape[1]))
         worthwhile = best > 0
         worthwhile[:, 0] = True
@@ -36,9 +36,9 @@ def net_gains(
     return gains
 
 
-def _pick_greedily(ngrams: Ngrams, hits_by_count: Tensor, costs: Tensor, picks: int) -> Tensor:
-    most, owners = hits_by_count.shape[1] - 1, ngrams.mentions.owners
-    expected = hits_by_count[owners]  # (mentions, most + 1)
+def _pick_greedily(ngrams: Ngrams, expected: Tensor, costs: Tensor, picks: int) -> Tensor:
+    """`expected` is (mentions, k + 1): the hits from holding 0 to k copies of each one's n-gram."""
+    most, owners = expected.shape[1] - 1, ngrams.mentions.owners
     held = torch.zeros_like(ngrams.totals)
     gains, taken = torch.zeros_like(costs), torch.zeros_like(costs, dtype=torch.bool)
     for _ in range(min(picks, costs.shape[1])):

@@ -4,7 +4,7 @@ Shapes: d documents of at most s sentences, g n-grams, m mentions, u units.
 """
 
 import math
-from typing import Annotated, ClassVar, Literal, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import torch
@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from harness.data.documents import Documents
+from harness.settings import SummaryLength
 from models.encoder import Encoder
 from models.framing import Framed
 from models.long_trans_extr import LongTransExtr, LongTransExtrNetwork, LongTransExtrSettings
@@ -28,7 +29,7 @@ _LENGTH_WEIGHT = 5  # a normal likelihood, with a spread of 0.3 in log length
 
 
 class LongTransPlusSettings(LongTransExtrSettings):
-    sentences: Annotated[int, Field(ge=1, le=100)] | Literal["auto"] = 8
+    sentences: SummaryLength = 8
     least_score: float | None = 0.0
     head_rate: float = Field(1e-3, gt=0)
     """The n-gram head's learning rate, where the phase's is lower."""

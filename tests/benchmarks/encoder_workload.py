@@ -19,6 +19,7 @@ ON_GPU = torch.cuda.is_available()
 DEVICE = "cuda" if ON_GPU else "cpu"
 TOKEN_BUDGET = 32_768 if ON_GPU else 8_192
 PEER_BATCH_SIZES = (2, 4, 8, 16, 32) if ON_GPU else (1, 2)
+ROUNDS = 3 if ON_GPU else 2  # the fastest counts, so the first can pay for fresh memory
 CLS, SEP = 0, 2
 
 
@@ -98,7 +99,7 @@ class Workload:
         return torch.cat(outputs).cpu()  # which waits for the GPU
 
     def seconds(self, model, batch_size):
-        return fastest(lambda: self.run(model, batch_size), 3 if ON_GPU else 2)
+        return fastest(lambda: self.run(model, batch_size), ROUNDS)
 
     def best_peer_batch_size(self, config):
         """Documents are sorted by length, so the peer pads as little as it can."""

@@ -11,6 +11,7 @@ from models.encoder import EncoderConfig
 from tests.benchmarks.encoder_workload import (
     DEVICE,
     ON_GPU,
+    ROUNDS,
     Workload,
     build,
     framed,
@@ -26,7 +27,6 @@ from tests.benchmarks.encoder_workload import (
 from tests.models.encoder.samples import saved_bytes
 
 SIDES = pytest.mark.parametrize("side", ["ours", "transformers"])
-ROUNDS = 3 if ON_GPU else 2  # the fastest counts, so the first can pay for fresh memory
 # Without bf16 instructions the products are emulated, so the peer needs a far smaller job.
 EMULATES_BF16 = not ON_GPU and not torch.cpu._is_avx512_bf16_supported()
 BERT = {"attention": "dense", "vocabulary": 30522, "max_tokens": 512, "token_types": 2}
