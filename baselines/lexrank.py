@@ -7,7 +7,7 @@ from pydantic import Field
 
 from baselines.bags import Bags, bags_of
 from harness.data.documents import Documents
-from harness.rouge.numbering import Ints, kernel, subroutine
+from harness.rouge.numbering import Ints, kernel, subroutine, zeros
 from harness.settings import SystemSettings
 from harness.system import Scores, System
 
@@ -109,10 +109,16 @@ def _walk(links: Scores, jump: float, ranks: Scores) -> None:
     """Power iteration. From a sentence with no words, and so no links, the walk always jumps."""
     size = len(ranks)
     degrees, inflow = np.zeros(size), np.zeros(size)
+    # A long document's rows are mostly 0, so each row's links move to its front.
+    targets, counts = np.empty((size, size), np.int32), zeros(size)
     for one in range(size):
         ranks[one] = 1 / size
         for other in range(size):
-            degrees[one] += links[one, other]
+            link = links[one, other]
+            if link:
+                targets[one, counts[one]], links[one, counts[one]] = other, link
+                counts[one] += 1
+                degrees[one] += link
     change = 1.0
     while change > _CONVERGED:
         jumping = 1.0
@@ -121,8 +127,8 @@ def _walk(links: Scores, jump: float, ranks: Scores) -> None:
                 walking = (1 - jump) * ranks[one]
                 jumping -= walking
                 share = walking / degrees[one]
-                for other in range(size):
-                    inflow[other] += share * links[one, other]
+                for at in range(counts[one]):
+                    inflow[targets[one, at]] += share * links[one, at]
         change = 0.0
         for one in range(size):
             rank = inflow[one] + jumping / size
