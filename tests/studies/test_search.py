@@ -95,7 +95,10 @@ def test_trials_that_differ_in_selection_share_their_scores(bench):
         (SKILLS, {}, {"storage": "sqlite+nothing:///x.db"}, "Cannot open the storage"),
     ],
 )
-def test_bad_input_is_refused_before_any_work(bench, space, options, arguments, message):
+def test_bad_input_is_refused_before_any_work(
+    bench, space, options, arguments, message, monkeypatch
+):
+    monkeypatch.chdir(bench.folder)
     write_rows(bench.folder / "data" / "validation.jsonl", planted_rows(3, 7))
     before = set(cache_folder().glob("corpora/*"))
     with pytest.raises(InputError, match=message):
