@@ -8,6 +8,7 @@ import sys
 import pytest
 
 import harness as api
+from harness.data.summaries import read_pairs
 from tests.harness.run.test_nothing_lost import checkpoint_in
 from tests.support import harness, predictions_in, results_in, sample_rows, write_rows
 
@@ -109,6 +110,17 @@ def test_score_pairs_rows_by_id_and_text_by_line(tmp_path):
         ]
     (tmp_path / "p.txt").write_text("One line.\n")
     assert "missing 1 of the lines" in harness("score", *files, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("summaries", "message"),
+    [({1: "A cat.", 9: ""}, "missing 1 of the ids .* '9'"), ({1: " "}, "holds no summaries")],
+)
+def test_score_refuses_an_unknown_id_and_a_blank_file(summaries, message, tmp_path):
+    rows = [{"id": identifier, "summary": text} for identifier, text in summaries.items()]
+    references = write_rows(tmp_path / "r.jsonl", [{"id": 1, "summary": "A cat."}])
+    with pytest.raises(api.InputError, match=message):
+        read_pairs(write_rows(tmp_path / "p.jsonl", rows), references)
 
 
 def test_the_api_works_in_a_program_with_modules_of_the_same_names(tmp_path):
