@@ -59,8 +59,11 @@ class LongTransExtrNetwork(Tagger):
         self.document_encoder = Transformer(
             width, settings.depth, settings.heads, settings.ffn, settings.dropout
         )
-        self.classifier = Classifier(width)
+        self.add_head(width)
         self.frozen = False
+
+    def add_head(self, width: int) -> None:
+        self.classifier = Classifier(width)
 
     def opening(self) -> Opening:
         return Opening("frozen", self.settings.frozen_steps, self.settings.frozen_rate)

@@ -14,10 +14,9 @@ from torch.nn import functional as F
 
 from harness.data.documents import Documents
 from harness.settings import SummaryLength
-from models.encoder import Encoder
 from models.framing import Framed
 from models.long_trans_extr import LongTransExtr, LongTransExtrNetwork, LongTransExtrSettings
-from models.plus.extraction import net_gains
+from models.plus.extraction import Rule, net_gains
 from models.plus.ngrams import FEATURES, Ngrams, counts_in, find_ngrams
 from models.schedule import Phase
 
@@ -39,6 +38,10 @@ class LongTransPlusSettings(LongTransExtrSettings):
     """The rows of the table of word vectors, which words are hashed into."""
     bigrams: bool = True
     """Predict bigrams as well as words."""
+    priced: bool = True
+    """Charge a sentence for its words, as F1 does. Otherwise only recall counts."""
+    sequential: bool = True
+    """Score a sentence by what it adds to those already chosen. Otherwise each stands alone."""
 
 
 class Batch(NamedTuple):
@@ -92,12 +95,8 @@ def _perceptron(inputs: int, units: int, outputs: int) -> nn.Module:
 
 
 class LongTransPlusNetwork(LongTransExtrNetwork):
-    def __init__(
-        self, settings: LongTransPlusSettings, pretrained: Encoder, special_ids: dict[str, int]
-    ) -> None:
-        super().__init__(settings, pretrained, special_ids)
-        del self.classifier
-        self.head = NgramHead(pretrained.config.width, settings.units, settings.buckets)
+    def add_head(self, width: int) -> None:
+        self.head = NgramHead(width, self.settings.units, self.settings.buckets)
 
     def rate_factors(self, phase: Phase) -> dict[nn.Module, float]:
         own = max(1, self.settings.head_rate / phase.peak_rate)
@@ -131,7 +130,8 @@ class LongTransPlusNetwork(LongTransExtrNetwork):
     def scores(self, batch: Batch, picks: int) -> Tensor:
         logits, log_lengths = self(batch)
         chances = logits.sigmoid().cumprod(1)
-        return net_gains(batch.ngrams, chances, log_lengths.exp(), batch.framed.grid < 0, picks)
+        rule = Rule(picks, self.settings.priced, self.settings.sequential)
+        return net_gains(batch.ngrams, chances, log_lengths.exp(), batch.framed.grid < 0, rule)
 
     def loss(self, batch: tuple[Batch, Targets]) -> Tensor:
         inputs, targets = batch
