@@ -10,7 +10,7 @@ class Entry(NamedTuple):
     trained: bool = False
 
 
-SUITES = ("paper-tables", "ablations", "plain")
+SUITES = ("paper-tables", "ablations", "plus", "plus-parts", "plain")
 
 # In the order that they run: the cheap ones, the paper's own comparison, then the rest.
 SYSTEMS = {

@@ -32,6 +32,8 @@ class LongTransExtrSettings(EncoderSettings):
     """The document encoder's share of `frozen_rate`. At base size, the paper's 1 collapses it."""
     frozen_steps: int = Field(1000, ge=0)
     """The first steps, in which only the document encoder and the classifier train."""
+    frozen_words: bool = False
+    """Never train the encoder's word embeddings, with which it can memorise a small corpus."""
     depth: int = Field(2, ge=0, le=48)
     """The document encoder's layers."""
     heads: int = Field(8, ge=1)
@@ -71,6 +73,8 @@ class LongTransExtrNetwork(Tagger):
     def before_step(self, phase: Phase, step: int) -> None:
         self.frozen = phase.name == "frozen"
         self.pretrained.requires_grad_(not self.frozen).train(not self.frozen)
+        if self.settings.frozen_words:
+            self.pretrained.words.requires_grad_(False)
 
     def rate_factors(self, phase: Phase) -> dict[nn.Module, float]:
         frozen = phase.name == "frozen"

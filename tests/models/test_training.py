@@ -193,3 +193,15 @@ def test_the_document_encoder_alone_is_damped_and_only_while_frozen(tiny_encoder
         # Adam's first step moves a weight by the rate.
         moved = [(new - old).abs().max().item() for new, old in zip(weights, before, strict=True)]
         assert moved == pytest.approx([damping * phase.peak_rate, phase.peak_rate], rel=0.02)
+
+
+@pytest.mark.parametrize("frozen_words", [False, True])
+def test_frozen_words_keep_their_embeddings_while_the_rest_trains(frozen_words, tiny_encoder):
+    system = system_of("long-trans-extr", tiny_encoder, frozen_words=frozen_words)
+    network, documents = system.network, documents_of(system, varied_rows([5, 9]))
+    stepper = Stepper(network, system.hardware, 0)
+    weights = network.pretrained.words.weight, network.pretrained.positions.weight
+    before = [weight.clone() for weight in weights]
+    for phase in Schedule(system.settings, network.opening(), 100).phases:
+        stepper.take(stepper.collate(phase.start, phase, documents))
+    assert [*map(torch.equal, weights, before)] == [frozen_words, False]
