@@ -1,14 +1,12 @@
 """Sentences as bags of words, for the systems that count words."""
 
-from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from harness.data.documents import Documents
-from harness.data.stop_words import STOP_WORDS
-from harness.rouge import tokenize
+from harness.data.stop_words import stop_ids
 from harness.rouge.numbering import Ints, arrays_of, enter, frozen, kernel, look_up, new_table
 from harness.settings import SystemSettings
 from harness.system import Scores, System, scores_from_picks
@@ -44,7 +42,7 @@ def bags_of(words: Tokens, keep_stop_words: bool) -> Bags:
     terms, counts, term_ids, totals = np.zeros((4, len(ids)), np.int64)
     lengths = np.zeros(len(starts) - 1, np.int64)
     bags = Bags(document_starts, starts, terms, counts, lengths, term_starts, term_ids, totals)
-    _fill(bags, ids, sentence_starts, frozen([]) if keep_stop_words else _stop_ids())
+    _fill(bags, ids, sentence_starts, frozen([] if keep_stop_words else [*stop_ids()]))
     return bags._replace(
         terms=terms[: starts[-1]],
         counts=counts[: starts[-1]],
@@ -81,11 +79,6 @@ class WordCountSystem(System):
                 row = np.concatenate([row[row >= 0], empty])[:picks]
             scores.append(scores_from_picks(row, last - first))
         return scores
-
-
-@cache
-def _stop_ids() -> Ints:
-    return frozen(tokenize([sorted(STOP_WORDS)]).ids)
 
 
 @kernel

@@ -8,11 +8,11 @@ from models.encoder import Encoder
 from models.framing import Framer
 from models.layers import Classifier, Transformer
 from models.neural_system import EncoderSystem
-from models.settings import SMALL_ENCODER, EncoderSettings
+from models.settings import SMALL_ENCODER, TaggerSettings
 from models.tagger import Tagger
 
 
-class BertSumExtSettings(EncoderSettings):
+class BertSumExtSettings(TaggerSettings):
     blocking: bool = True
     batch: int = Field(36, ge=1)
     steps: int | None = Field(50_000, ge=2)
@@ -23,12 +23,6 @@ class BertSumExtSettings(EncoderSettings):
     decay: Literal["none", "linear", "inverse-root"] = "inverse-root"
     weight_decay: float = Field(0.0, ge=0)
     validate_every: int = Field(1000, ge=1)
-    depth: int = Field(2, ge=0, le=48)
-    """The document encoder's layers."""
-    heads: int = Field(8, ge=1)
-    """The document encoder's attention heads."""
-    ffn: int = Field(2048, ge=1)
-    """The inner size of the document encoder's feed-forward networks."""
     max_tokens: int = Field(512, ge=16, le=4096)
     """The wordpieces read. A sentence can be chosen if its CLS is among them."""
 

@@ -32,10 +32,12 @@ SYSTEMS = {
     "nn-se": Entry("baselines.nn_se:NNSE", "NN-SE", "CNN + LSTM, with a recurrent extractor", True),
     "refresh": Entry("baselines.refresh:Refresh", "Refresh", "REINFORCE over good extracts", True),
     "banditsum": Entry("baselines.banditsum:BanditSum", "BanditSum", "A contextual bandit", True),
-    "dqn": Entry("baselines.dqn:DQN", "DQN", "Q-learning on the gain in ROUGE", True),
+    "dqn": Entry("baselines.dqn.system:DQN", "DQN", "Q-learning on the gain in ROUGE", True),
     "hssas": Entry("baselines.hssas:HSSAS", "HSSAS", "Self-attentive BiLSTMs, with novelty", True),
     "hsasrl": Entry("baselines.hsasrl:HSASRL", "HSASRL", "HSSAS, then policy gradient", True),
-    "bert-extr": Entry("baselines.bert_extr:BertExtr", "BERT-Extr", "BERT on pairs, and MMR", True),
+    "bert-extr": Entry(
+        "baselines.bert_extr.system:BertExtr", "BERT-Extr", "BERT on pairs, and MMR", True
+    ),
     "hibert": Entry("baselines.hibert:HIBERT", "HIBERT", "Two Transformers, pretrained", True),
     "hsg": Entry("baselines.hsg:HSG", "HSG", "A word and sentence graph, with blocking", True),
 }

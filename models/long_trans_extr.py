@@ -17,11 +17,11 @@ from models.layers import Classifier, Transformer
 from models.network import Network
 from models.neural_system import EncoderSystem
 from models.schedule import Opening, Phase
-from models.settings import SMALL_ENCODER, EncoderSettings
+from models.settings import SMALL_ENCODER, TaggerSettings
 from models.tagger import Tagger
 
 
-class LongTransExtrSettings(EncoderSettings):
+class LongTransExtrSettings(TaggerSettings):
     encoder: str = "allenai/longformer-base-4096"
     """A Longformer, or a BERT or RoBERTa to extend: a Hub name or a local folder."""
     rate: float = Field(3e-5, gt=0)
@@ -34,12 +34,6 @@ class LongTransExtrSettings(EncoderSettings):
     """The first steps, in which only the document encoder and the classifier train."""
     frozen_words: bool = False
     """Never train the encoder's word embeddings, with which it can memorise a small corpus."""
-    depth: int = Field(2, ge=0, le=48)
-    """The document encoder's layers."""
-    heads: int = Field(8, ge=1)
-    """The document encoder's attention heads."""
-    ffn: int = Field(2048, ge=1)
-    """The inner size of the document encoder's feed-forward networks."""
     max_tokens: int = Field(4096, ge=16, le=16_384)
     """The most tokens that the encoder reads at once."""
     overflow: Literal["windows", "truncate"] = "windows"

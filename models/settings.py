@@ -51,3 +51,12 @@ class EncoderSettings(TrainingSettings):
     """Dropout on the encoder's attention weights. Above 0, CUDA trains without the fused kernel."""
     checkpointing: bool = False
     """Recompute each encoder layer in the backward pass, to save memory."""
+
+
+class TaggerSettings(EncoderSettings):
+    depth: int = Field(2, ge=0, le=48)
+    """The document encoder's layers."""
+    heads: int = Field(8, ge=1)
+    """The document encoder's attention heads."""
+    ffn: int = Field(2048, ge=1)
+    """The inner size of the document encoder's feed-forward networks."""

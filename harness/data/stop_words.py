@@ -1,5 +1,9 @@
 """English function words, in a model-written list."""
 
+from functools import cache
+
+from harness.rouge import tokenize
+
 _DETERMINERS = """
     a an the this that these those all any another both each either every few many more most much
     neither no none other own same several some such
@@ -38,3 +42,9 @@ STOP_WORDS = frozenset(
     f"{_DETERMINERS}{_PRONOUNS}{_PREPOSITIONS}{_CONJUNCTIONS}{_AUXILIARIES}{_ADVERBS}"
     f"{_CONTRACTION_PARTS}".split()
 )
+
+
+@cache
+def stop_ids() -> frozenset[int]:
+    """As they stand in `Documents.words`."""
+    return frozenset(tokenize([sorted(STOP_WORDS)]).ids.tolist())

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from baselines.dqn import Experience, gains_of
+from baselines.dqn.memory import Experience
+from baselines.dqn.system import gains_of
 from models.schedule import Schedule
 from models.words.policy import Judge
 from tests.baselines.trained import documents_of, reward_of, system_of, varied_rows

@@ -1,20 +1,17 @@
-"""BERT-Extr (Lebanoff et al. 2019): BERT classifies sentences and pairs, and MMR picks among them.
+"""BERT as a classifier of candidates.
 
-A candidate is two sentence indices, ascending, or one and a -1. Shapes: d documents of at most c
-candidates.
+Shapes: d documents of at most c candidates.
 """
 
-from functools import cache
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
-from pydantic import Field
 from torch import Tensor, nn
 
-from harness import rouge
+from baselines.bert_extr.candidates import candidates_of, examples_of, matches_of, pick_by_mmr
+from baselines.bert_extr.settings import BertExtrSettings
 from harness.data.documents import Documents
-from harness.data.stop_words import STOP_WORDS
 from harness.system import scores_from_picks
 from harness.tokens import Tokens
 from models.encoder import Encoder, Packed, pack
@@ -22,110 +19,8 @@ from models.fast_cpu import Dropout, Linear
 from models.layers import Classifier, sentence_grid
 from models.network import Network
 from models.neural_system import EncoderSystem
-from models.settings import SMALL_ENCODER, EncoderSettings
-from models.words.layout import exceeds, tokens_of
-
-_BLANK = 0  # no word's id
-_FEWEST_SHARED = 2  # content words that a second sentence must add
-
-
-class BertExtrSettings(EncoderSettings):
-    batch: int = Field(4, ge=1)  # about 32 candidates
-    steps: int | None = Field(215_000, ge=2)
-    rate: float = Field(2e-5, gt=0)
-    warmup_steps: int = Field(21_500, ge=0)
-    decay: Literal["none", "linear", "inverse-root"] = "linear"
-    validate_every: int = Field(10_000, ge=1)
-    validation_documents: int | None = Field(2000, ge=1)
-    max_tokens: int = Field(64, ge=8, le=512)
-    """The wordpieces of a candidate, with its CLS and SEPs."""
-    max_sentences: int = Field(200, ge=1, le=5000)
-    """The sentences read. Later ones cannot be chosen."""
-    paired_sentences: int = Field(30, ge=0, le=100)
-    """Pairs are formed among this many first sentences."""
-    relevance: float = Field(0.6, ge=0, le=1)
-    """MMR's weight on a candidate's probability. The rest is on its overlap with the summary."""
-    summary_words: int = Field(100, ge=1)
-    """MMR stops once the summary has this many words."""
-
-
-def candidates_of(sentences: int, settings: BertExtrSettings) -> np.ndarray:
-    """(candidates, 2): the single sentences, then the pairs."""
-    read = min(sentences, settings.max_sentences)
-    singles = np.stack([np.arange(read), np.full(read, -1)], 1)
-    pairs = np.stack(np.triu_indices(min(read, settings.paired_sentences), 1), 1)
-    return np.concatenate([singles, pairs])
-
-
-def matches_of(sentences: list[np.ndarray], highlights: list[np.ndarray]) -> list[list[int]]:
-    """For each highlight, the one or two sentences that it was most likely made from, in turn."""
-    article = tokens_of([sentences] * len(highlights))
-    singles = np.tile(np.arange(len(sentences))[:, None], (len(highlights), 1, 1))
-
-    def recalls(wanted: list[np.ndarray]) -> np.ndarray:
-        references = tokens_of([[each] for each in wanted])
-        return rouge.score_extracts(article, references, singles)[..., 1].mean(-1)
-
-    whole = recalls(highlights)  # (highlights, sentences)
-    firsts = whole.argmax(1).tolist()
-    rests = [
-        np.where((highlight[:, None] == sentences[first]).any(1), _BLANK, highlight)
-        for highlight, first in zip(highlights, firsts, strict=True)
-    ]
-    matches = []
-    for row, first, second, rest in zip(
-        whole, firsts, recalls(rests).argmax(1).tolist(), rests, strict=True
-    ):
-        shared = set(rest.tolist()).intersection(sentences[second].tolist()) - _stop_ids()
-        if row[first] > 0:
-            matches.append([first, second] if len(shared) >= _FEWEST_SHARED else [first])
-    return matches
-
-
-@cache
-def _stop_ids() -> set[int]:
-    return set(rouge.tokenize([sorted(STOP_WORDS)]).ids.tolist())
-
-
-def examples_of(
-    candidates: np.ndarray, matches: list[list[int]], rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """The rows of the positive candidates, and as many negatives of the same kinds."""
-    rows = {(first, second): row for row, (first, second) in enumerate(candidates.tolist())}
-    # A pair that is no candidate counts as its better sentence.
-    found = {rows.get((min(each), max(each)), rows[each[0], -1]) for each in matches}
-    positives = np.array(sorted(found), np.int64)
-    is_pair = candidates[:, 1] >= 0
-    free = np.ones(len(candidates), bool)
-    free[positives] = False
-    negatives = []
-    for kind in (False, True):
-        others = np.flatnonzero(free & (is_pair == kind))
-        # An article that matches no highlight still gives one example.
-        wanted = (is_pair[positives] == kind).sum() if found else not kind
-        negatives.append(rng.permutation(others)[: int(wanted)])
-    return positives, np.concatenate(negatives)
-
-
-def pick_by_mmr(
-    probabilities: np.ndarray,
-    candidates: np.ndarray,
-    sentences: list[np.ndarray],
-    most: int,
-    settings: BertExtrSettings,
-) -> list[int]:
-    """Sentences in the order chosen. Redundancy is ROUGE-L precision against the summary so far."""
-    article = tokens_of([sentences])
-    picks: list[int] = []
-    while len(picks) < most and sum(len(sentences[i]) for i in picks) < settings.summary_words:
-        free = np.flatnonzero(~np.isin(candidates, picks).any(1))
-        if not len(free):
-            break
-        summary = tokens_of([[sentences[index] for index in picks]])
-        overlap = rouge.score_extracts(article, summary, candidates[None, free])[0, :, 2, 0]
-        merits = settings.relevance * probabilities[free] - (1 - settings.relevance) * overlap
-        picks += [index for index in candidates[free[merits.argmax()]].tolist() if index >= 0]
-    return picks[:most]
+from models.settings import SMALL_ENCODER
+from models.words.layout import exceeds
 
 
 class SegmentsAndPlaces(nn.Module):
