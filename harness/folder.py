@@ -11,6 +11,7 @@ import pyarrow.json
 import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
+from pydantic_core import to_json
 
 from harness.errors import InputError
 from harness.files import is_intact, replacing, seal, write_atomically
@@ -104,8 +105,8 @@ class RunFolder:
 
     def write_predictions(self, result: Result, predictions: pa.Table) -> None:
         cell = self.path / result.cell
-        rows = (json.dumps(row, ensure_ascii=False) + "\n" for row in predictions.to_pylist())
-        write_atomically(cell / "documents.jsonl", "".join(rows))
+        rows = (to_json(row) + b"\n" for row in predictions.to_pylist())
+        write_atomically(cell / "documents.jsonl", b"".join(rows))
         write_atomically(cell / "cell.json", result.model_dump_json(indent=1))
         seal(cell)
 

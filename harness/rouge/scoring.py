@@ -85,7 +85,10 @@ def _score(
 
 def _five_decimals(fractions: Fractions) -> Fractions:
     # Python rounds as printf does; numpy scales first, and so differs next to a tie.
-    return np.reshape([round(value, 5) for value in fractions.ravel().tolist()], fractions.shape)
+    rounded = fractions.round(5)
+    close = np.abs(fractions * 1e5 % 1 - 0.5) < 1e-6
+    rounded[close] = [round(value, 5) for value in fractions[close].tolist()]
+    return rounded
 
 
 def _check_paired(documents: Tokens, references: Tokens) -> None:

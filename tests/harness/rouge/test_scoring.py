@@ -10,6 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from harness.rouge import greedy_oracle, kernels, score, score_extracts, score_texts, tokenize
+from harness.rouge.scoring import _five_decimals
 from harness.tokens import Tokens
 from tests.harness.rouge.references import perl_script, random_texts, rouge_score
 
@@ -134,3 +135,10 @@ def test_huge_texts_need_no_table_of_every_pair_of_words():
     finally:
         tracemalloc.stop()
     assert greedy_oracle(many, reference).tolist() == [[7, 8, 29_999]]
+
+
+def test_the_perl_profile_rounds_as_printf_does():
+    fractions = np.arange(400)[:, None] / np.array([*range(1, 200), 1600, 8000, 40_000, 200_000])
+    printed = [[float(f"{value:.5f}") for value in row] for row in fractions]
+    assert (fractions.round(5) != printed).any()
+    assert_array_equal(_five_decimals(fractions), printed)
