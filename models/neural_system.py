@@ -122,7 +122,10 @@ class EncoderSystem(NeuralSystem):
     def blank(self, blueprint: dict[str, Any]) -> nn.Module:
         with torch.device("meta"):
             encoder = Encoder(EncoderConfig(**blueprint))
-        return encoder.to_empty(device="cpu")
+        # `to_empty` would import sympy, which takes half a second.
+        empty = {name: torch.empty(weight.shape) for name, weight in encoder.state_dict().items()}
+        encoder.load_state_dict(empty, assign=True)
+        return encoder
 
 
 @cache
