@@ -65,7 +65,9 @@ def _unpaired(path: Path, ids: list[str], owner: str) -> InputError:
 
 def _records(path: Path) -> Iterator[tuple[str, str, object]]:
     for place, fields in read_records(path, ("id", *_COLUMNS)):
-        column = next((name for name in _COLUMNS if name in fields), None)
+        # In a cell's documents.jsonl, `sentences` is the summary. Elsewhere it is the article.
+        names = (*_COLUMNS, "sentences") if "indices" in fields and "rouge1" in fields else _COLUMNS
+        column = next((name for name in names if name in fields), None)
         if column is None or fields.get("id") in (None, ""):
             raise InputError(
                 f"{place}: no {'id' if column else 'summary'} among {list(fields)}. "

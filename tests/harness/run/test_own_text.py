@@ -123,6 +123,16 @@ def test_score_refuses_an_unknown_id_and_a_blank_file(summaries, message, tmp_pa
         read_pairs(write_rows(tmp_path / "p.jsonl", rows), references)
 
 
+def test_a_cells_predictions_score_as_they_did_in_their_run(unbroken, tmp_path):
+    result = results_in(unbroken)["long-trans-extr", "combined"]
+    references = write_rows(tmp_path / "r.jsonl", sample_rows())
+    pairs = read_pairs(unbroken / result["cell"] / "documents.jsonl", references)
+    assert api.score(*pairs).rougeL == pytest.approx(result["rougeL"])
+    articles = write_rows(tmp_path / "a.jsonl", [{"id": 1, "sentences": ["An article."]}])
+    with pytest.raises(api.InputError, match="no summary"):
+        read_pairs(articles, articles)
+
+
 def test_the_api_works_in_a_program_with_modules_of_the_same_names(tmp_path):
     for name in ("models", "baselines", "reports"):
         (tmp_path / f"{name}.py").write_text("MINE = True")
