@@ -1,13 +1,13 @@
 """BERTSUMEXT (Liu and Lapata 2019): BERT over the first 512 wordpieces, under a Transformer."""
 
-from typing import Any, ClassVar, Literal
+from typing import ClassVar, Literal
 
 from pydantic import Field
 
 from models.encoder import Encoder
 from models.framing import Framer
 from models.layers import Classifier, Transformer
-from models.neural_system import EncoderSystem
+from models.neural_system import BertSystem
 from models.settings import SMALL_ENCODER, TaggerSettings
 from models.tagger import Tagger
 
@@ -47,10 +47,9 @@ class BertSumExtNetwork(Tagger):
         self.classifier = Classifier(config.width)
 
 
-class BertSumExt(EncoderSystem):
+class BertSumExt(BertSystem):
     Settings = BertSumExtSettings
     Network = BertSumExtNetwork
-    sentence_encoder = "BERT"
     document_encoder = "Transformer"
     fidelity = "adapted"
     differences = (
@@ -68,7 +67,3 @@ class BertSumExt(EncoderSystem):
             **{"rate": 5e-4, "warmup_steps": 4, "validate_every": 8, "validation_documents": 32},
         },
     }
-
-    def encoder_changes(self) -> dict[str, Any]:
-        dense = {"attention": "dense", "max_tokens": self.settings.max_tokens}
-        return super().encoder_changes() | dense

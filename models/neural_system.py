@@ -128,6 +128,16 @@ class EncoderSystem(NeuralSystem):
         return encoder
 
 
+class BertSystem(EncoderSystem):
+    """Its encoder keeps dense attention, over `max_tokens`."""
+
+    sentence_encoder = "BERT"
+
+    def encoder_changes(self) -> dict[str, Any]:
+        dense = {"attention": "dense", "max_tokens": self.settings.max_tokens}
+        return super().encoder_changes() | dense
+
+
 @cache
 def _content_of(folder: Path) -> str:
     files = [folder / name for name in ("config.json", "model.safetensors", "pytorch_model.bin")]

@@ -3,7 +3,7 @@
 Shapes: d documents of at most c candidates.
 """
 
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import torch
@@ -18,7 +18,7 @@ from models.encoder import Encoder, Packed, pack
 from models.fast_cpu import Dropout, Linear
 from models.layers import Classifier, sentence_grid
 from models.network import Network
-from models.neural_system import EncoderSystem
+from models.neural_system import BertSystem
 from models.settings import SMALL_ENCODER
 from models.words.layout import exceeds
 
@@ -130,11 +130,10 @@ class BertExtrNetwork(Network):
         return self._frame(documents, members), torch.from_numpy(labels).float()
 
 
-class BertExtr(EncoderSystem):
+class BertExtr(BertSystem):
     Settings = BertExtrSettings
     Network = BertExtrNetwork
     greedy = True
-    sentence_encoder = "BERT"
     document_encoder = ""
     fidelity = "adapted"
     differences = (
@@ -154,7 +153,3 @@ class BertExtr(EncoderSystem):
             **{"validate_every": 6, "validation_documents": 32},
         },
     }
-
-    def encoder_changes(self) -> dict[str, Any]:
-        dense = {"attention": "dense", "max_tokens": self.settings.max_tokens}
-        return super().encoder_changes() | dense
