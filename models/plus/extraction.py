@@ -6,8 +6,6 @@ so a sentence belongs in it if its new hits pay for its words (Dinkelbach's meth
 Shapes: d documents of at most s sentences, g n-grams.
 """
 
-from typing import NamedTuple
-
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -17,14 +15,15 @@ from models.plus.ngrams import Ngrams
 _ROUNDS = 4  # in which the price of a word settles
 
 
-class Rule(NamedTuple):
-    picks: int
-    priced: bool = True
-    sequential: bool = True
-
-
 def net_gains(
-    ngrams: Ngrams, chances: Tensor, reference_lengths: Tensor, padding: Tensor, rule: Rule
+    ngrams: Ngrams,
+    chances: Tensor,
+    reference_lengths: Tensor,
+    padding: Tensor,
+    picks: int,
+    *,
+    priced: bool = True,
+    sequential: bool = True,
 ) -> Tensor:
     """(d, s): a sentence's expected new hits less the cost of its words, when its turn comes.
 
@@ -33,11 +32,11 @@ def net_gains(
     """
     expected = F.pad(chances.cumsum(1), (1, 0))[ngrams.mentions.owners]
     prices = torch.zeros_like(reference_lengths)
-    turns = rule.picks if rule.sequential else 1
-    for _ in range(_ROUNDS if rule.priced else 1):
+    turns = picks if sequential else 1
+    for _ in range(_ROUNDS if priced else 1):
         costs = prices[:, None] * ngrams.lengths
         gains = _pick_greedily(ngrams, expected, costs.masked_fill(padding, torch.inf), turns)
-        best, chosen = gains.topk(min(rule.picks, gains.shape[1]))
+        best, chosen = gains.topk(min(picks, gains.shape[1]))
         worthwhile = best > 0
         worthwhile[:, 0] = True
         hits = torch.where(worthwhile, best + costs.gather(1, chosen), 0).sum(1)

@@ -16,7 +16,7 @@ from harness.data.documents import Documents
 from harness.settings import SummaryLength
 from models.framing import Framed
 from models.long_trans_extr import LongTransExtr, LongTransExtrNetwork, LongTransExtrSettings
-from models.plus.extraction import Rule, net_gains
+from models.plus.extraction import net_gains
 from models.plus.ngrams import FEATURES, Ngrams, counts_in, find_ngrams
 from models.schedule import Phase
 
@@ -130,8 +130,15 @@ class LongTransPlusNetwork(LongTransExtrNetwork):
     def scores(self, batch: Batch, picks: int) -> Tensor:
         logits, log_lengths = self(batch)
         chances = logits.sigmoid().cumprod(1)
-        rule = Rule(picks, self.settings.priced, self.settings.sequential)
-        return net_gains(batch.ngrams, chances, log_lengths.exp(), batch.framed.grid < 0, rule)
+        return net_gains(
+            batch.ngrams,
+            chances,
+            log_lengths.exp(),
+            batch.framed.grid < 0,
+            picks,
+            priced=self.settings.priced,
+            sequential=self.settings.sequential,
+        )
 
     def loss(self, batch: tuple[Batch, Targets]) -> Tensor:
         inputs, targets = batch

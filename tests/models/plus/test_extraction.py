@@ -10,7 +10,7 @@ import torch
 from harness.selection import select
 from harness.settings import SystemSettings
 from harness.tokens import Tokens
-from models.plus.extraction import Rule, net_gains
+from models.plus.extraction import net_gains
 from models.plus.ngrams import counts_in, find_ngrams
 
 pytestmark = pytest.mark.parametrize("seed", range(15))
@@ -62,7 +62,7 @@ def test_with_the_reference_known_the_extract_is_near_the_best_of_all(seed):
     chances = (torch.arange(9) < counts_in(known, keys)[:, None]).float()
     padding = torch.from_numpy(np.arange(counts.max()) >= counts[:, None])
     lengths = torch.tensor(known.document_lengths).float()
-    gains = net_gains(ngrams, chances, lengths, padding, Rule(8))
+    gains = net_gains(ngrams, chances, lengths, padding, 8)
     assert (gains.isfinite() == ~padding).all()
 
     def f1(d, extract):
@@ -87,11 +87,11 @@ def test_a_repeated_sentence_is_worth_taking_once(seed):
         torch.arange(4) < counts_in(Tokens.from_lists([[first, second]]), keys)[:, None]
     ) * 0.9
 
-    def gains(rule):
+    def gains(**parts):
         padding = torch.zeros(1, 4, dtype=bool)
-        return net_gains(ngrams, chances, torch.tensor([12.0]), padding, rule)[0].numpy()
+        return net_gains(ngrams, chances, torch.tensor([12.0]), padding, 8, **parts)[0].numpy()
 
-    assert select(gains(Rule(8)), [], RULE) == [1, 3]
-    assert select(gains(Rule(8, sequential=False)), [], RULE) == [1, 2, 3]
+    assert select(gains(), [], RULE) == [1, 3]
+    assert select(gains(sequential=False), [], RULE) == [1, 2, 3]
     hits = 0.9 * (6 + 5)  # words and bigrams
-    assert gains(Rule(8, priced=False)) == pytest.approx([0, hits, 0, hits])
+    assert gains(priced=False) == pytest.approx([0, hits, 0, hits])
