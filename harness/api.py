@@ -6,7 +6,7 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
-from harness.data.rows import texts_of
+from harness.data.text import holds_lists_of_sentences, read_alternatives, read_field
 from harness.errors import InputError
 from harness.folder import RunFolder
 from harness.options import Profile, RunOptions, Scale
@@ -30,7 +30,7 @@ def run_suite(
     systems: Sequence[str] | None = None,
     limit: int | None = None,
     seeds: int = 1,
-    rouge: Profile = "rouge-score",
+    rouge: Profile | None = None,
     settings: Mapping[str, Any] | None = None,
     plugins: Sequence[PathName] = (),
     checkpoints: Sequence[PathName] = (),
@@ -48,12 +48,17 @@ def run_suite(
 
 
 def score(
-    predictions: Sequence[Text], references: Sequence[Text], rouge: Profile = "rouge-score"
+    predictions: Sequence[Text],
+    references: Sequence[Text | Sequence[Text]],
+    rouge: Profile | None = None,
 ) -> Rouge:
-    """Each summary is a list of sentences, or a string with a sentence a line."""
-    return mean_rouge(
-        _summaries(predictions, "predictions"), _summaries(references, "references"), rouge
-    )
+    """A summary is text or a list of sentences. Several references are a list of such lists."""
+    found = [
+        read_field(summary, place, "summary").sentences()
+        for place, summary in _placed(predictions, "predictions")
+    ]
+    wanted = [_references(*each) for each in _placed(references, "references")]
+    return mean_rouge(found, wanted, rouge)
 
 
 def summarize(
@@ -76,13 +81,16 @@ def load_results(folder: PathName) -> Run:
     return RunFolder(Path(folder)).read()
 
 
-def _summaries(texts: Sequence[Text], name: str) -> list[list[str]]:
-    if isinstance(texts, str):
-        raise InputError(f"`{name}` is one string. Give a list with a summary for each document.")
-    return [
-        texts_of(list(text) if isinstance(text, tuple) else text, f"{name}[{index}]", "summary")
-        for index, text in enumerate(texts)
-    ]
+def _placed(summaries: Sequence[Any], name: str) -> list[tuple[str, Any]]:
+    if isinstance(summaries, str | Mapping):
+        raise InputError(f"`{name}` must be a list, with a summary for each document.")
+    return [(f"{name}[{index}]", summary) for index, summary in enumerate(summaries)]
+
+
+def _references(place: str, value: Any) -> list[list[str]]:
+    if holds_lists_of_sentences(value):
+        return [text.sentences() for text in read_alternatives(value, place)] or [[]]
+    return [read_field(value, place, "reference").sentences()]
 
 
 @lru_cache(1)

@@ -1,5 +1,6 @@
 """Files that are whole or absent, and folders that can prove that they are intact."""
 
+import gzip
 import io
 import json
 import os
@@ -8,6 +9,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO, Any
 
 from filelock import FileLock
 
@@ -28,6 +30,12 @@ def read_text(path: Path) -> str:
         return decoded(path.read_bytes(), path)
     except (FileNotFoundError, IsADirectoryError):
         raise InputError(f"There is no file {path}. Check the path.") from None
+
+
+def open_text(path: Path) -> IO[str]:
+    """Gzipped or not, with its line ends as they are."""
+    opener: Callable[..., Any] = gzip.open if path.suffix.lower() == ".gz" else open
+    return opener(path, "rt", encoding="utf-8-sig", newline="")
 
 
 def decoded(content: bytes, name: object) -> str:

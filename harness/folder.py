@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.json
 import pyarrow.parquet as pq
@@ -84,10 +85,14 @@ class RunFolder:
             yield
 
     def test_documents(self, run: Run) -> pa.Table:
-        """Columns: id, source, sentences, reference, length (in words) and oracle."""
-        return pq.ParquetFile(
-            self._intact((self.path / run.data.test).parent) / Path(run.data.test).name
-        ).read()
+        """Columns: id, source, sentences, references, length (in words) and oracle."""
+        path = self.path / run.data.test
+        table = pq.ParquetFile(self._intact(path.parent) / path.name).read()
+        if "references" in table.column_names:
+            return table
+        only = table["reference"].combine_chunks()
+        lists = pa.ListArray.from_arrays(np.arange(len(only) + 1, dtype=np.int32), only)
+        return table.drop_columns("reference").append_column("references", lists)
 
     def write_test_documents(self, name: str, documents: pa.Table) -> None:
         """`name` is relative to the run folder, in a folder of its own."""

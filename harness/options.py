@@ -25,7 +25,7 @@ class RunOptions(Settings):
     systems: list[str] | None = None
     limit: int | None = Field(None, ge=1)
     seeds: int = Field(1, ge=1, le=100)
-    rouge: Profile = "rouge-score"
+    rouge: Profile | None = None
     settings: dict[str, Any] = Field(default_factory=dict)
     plugins: list[Path] = Field(default_factory=list)
     checkpoints: list[Path] = Field(default_factory=list)

@@ -14,7 +14,8 @@ SUITES = ("paper-tables", "ablations", "plus", "plus-parts", "plain")
 
 # In the order that they run: the cheap ones, the paper's own comparison, then the rest.
 SYSTEMS = {
-    "lead-3": Entry("baselines.lead:Lead", "Lead-3", "The first sentences"),
+    "lead-3": Entry("baselines.lead:LeadThree", "Lead-3", "The first three sentences"),
+    "lead": Entry("baselines.lead:Lead", "Lead", "The first sentences, at the length in use"),
     "random": Entry("baselines.random_control:RandomControl", "Random", "A seeded control"),
     "oracle": Entry("baselines.oracle:Oracle", "Oracle", "Greedy, with the reference in view"),
     "lexrank": Entry("baselines.lexrank:LexRank", "LexRank", "Centrality in a similarity graph"),

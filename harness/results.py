@@ -110,12 +110,18 @@ class SplitSummary(BaseModel):
     empty: int  # rows left out for having no article or no reference
     mean_words: float
     mean_sentences: float
+    reading: dict[str, str] = {}  # of the combined corpus: each role's column, and its form
 
 
 class Data(BaseModel):
     name: str
     digest: str = ""  # of all the splits' files
-    full: bool  # the whole of CNN/DailyMail, so that published figures are comparable
+    full: bool  # the whole of CNN/DailyMail, training split included
+    cnn_dailymail: bool | None = None  # all of it or a part
+    complete_test: bool = False  # all of its test split, so that published figures are comparable
+    summary_length: int = 3  # in sentences, for labels and for systems with no length of their own
+    length_reason: str = ""
+    most_references: int = 1  # of a test document
     note: str = ""  # says what the data is where it is not that
     limit: int | None
     splitter: str

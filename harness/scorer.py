@@ -1,10 +1,12 @@
 """ROUGE for summaries that users bring."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from harness import rouge
-from harness.errors import InputError, unknown
+from harness.errors import InputError
+from harness.progress import Listener, ignore
 from harness.results import METRICS
 
 
@@ -21,17 +23,18 @@ class Rouge(NamedTuple):
 
 
 def mean_rouge(
-    predictions: Sequence[Sequence[str]], references: Sequence[Sequence[str]], profile: str
+    predictions: Sequence[Sequence[str]],
+    references: Sequence[Sequence[Sequence[str]]],
+    profile: str | None,
+    listener: Listener = ignore,
 ) -> Rouge:
-    if profile not in rouge.PROFILES:
-        raise unknown("ROUGE profile", profile, rouge.PROFILES)
     if not references or len(predictions) != len(references):
         raise InputError(
             f"There are {len(predictions):,} predictions and {len(references):,} references. Give "
             "one of each for every document."
         )
-    rouge.check_script(references, profile)
-    rouge.check_script(predictions, profile)
+    damages = map(rouge.Damage.of, (chain.from_iterable(references), predictions))
+    profile = rouge.choose_profile(profile, damages, listener)
     precision, recall, f1 = (
         100 * rouge.score_texts(predictions, references, profile).mean(0)
     ).T.tolist()

@@ -1,22 +1,27 @@
 """Summarizing a user's own text, with an untrained system or a checkpoint."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from math import isfinite
 from pathlib import Path
 from typing import NamedTuple
+
+import pyarrow as pa
 
 from harness import rouge
 from harness.checkpoint import Checkpoint
 from harness.data.documents import Documents
 from harness.data.prepare import prepare_batch
-from harness.data.rows import MOST_CHARACTERS, Row, check_size, texts_of
+from harness.data.rows import Row
+from harness.data.text import read_field
 from harness.errors import InputError, unknown
 from harness.plugins import known_systems, load_class
 from harness.selection import picks_needed, select_all
 from harness.settings import checked
 from harness.system import TrainedSystem, checked_scores
 
-_PARAGRAPH_BREAK = re.compile(r"\n[^\S\n]*\n")
+_BATCH_CHARACTERS = 1_000_000
+_BATCH_ROWS = 1_000
 
 
 class Summary(NamedTuple):
@@ -24,6 +29,14 @@ class Summary(NamedTuple):
     sentences: list[str]
     document_sentences: int
     truncated: bool  # the system could not read the whole text
+
+
+class Extract(NamedTuple):
+    summary: Summary
+    scores: list[float | None]  # of every sentence; None for one that is ruled out
+
+
+_EMPTY = Extract(Summary([], [], 0, False), [])
 
 
 class Summarizer:
@@ -61,29 +74,61 @@ class Summarizer:
             self._system.load(checkpoint)
 
     def __call__(self, text: str | Sequence[str], place: str = "The text") -> Summary:
-        """A list is taken as sentences. A string is split, and a blank line ends a sentence."""
-        system, whole = self._system, isinstance(text, str)
-        passages = _PARAGRAPH_BREAK.split(text) if isinstance(text, str) else list(text)
-        passages = texts_of(passages, place, "article")
-        if not passages:
+        row = Row(1, "text", None, read_field(text, place, "article"), [])
+        if not row.article.pieces:
             raise InputError(f"{place} is empty. Give some text to summarize.")
-        check_size(passages, MOST_CHARACTERS, place, "article")
-        row = Row(place, "text", None, passages, not whole, [])
-        table = prepare_batch([row], _profile_for(passages))
+        return self._extracts([row])[0].summary
+
+    def each(self, rows: Iterable[Row]) -> Iterator[tuple[str, Extract]]:
+        """In order, with only a batch in memory. An empty article has an empty summary."""
+        for batch in _batches(rows):
+            extracts = iter(self._extracts([row for row in batch if row.article.pieces]))
+            for row in batch:
+                yield row.id, next(extracts) if row.article.pieces else _EMPTY
+
+    def _extracts(self, rows: list[Row]) -> list[Extract]:
+        if not rows:
+            return []
+        system, documents = self._system, _prepared(rows)
         if isinstance(system, TrainedSystem):
-            table = table.append_column("subwords", system.vocabulary.encode(Documents(table)))
-        documents = Documents(table).blind()
+            subwords = system.vocabulary.encode(documents)
+            documents = Documents(documents.table.append_column("subwords", subwords))
         scores = checked_scores(system, documents, picks_needed(system.settings))
-        [indices] = select_all(scores, documents, system.settings)
-        [sentences] = documents.sentences
-        chosen = [sentences[index] for index in indices]
-        return Summary(indices, chosen, len(sentences), bool(system.truncated(documents)))
+        chosen = select_all(scores, documents, system.settings)
+        is_any_cut = system.truncated(documents) > 0
+        return [
+            Extract(
+                Summary(
+                    indices,
+                    [sentences[index] for index in indices],
+                    len(sentences),
+                    is_any_cut and system.truncated(documents.take([row])) > 0,
+                ),
+                [score if isfinite(score) else None for score in scores[row].tolist()],
+            )
+            for row, (indices, sentences) in enumerate(
+                zip(chosen, documents.sentences, strict=True)
+            )
+        ]
 
 
-def _profile_for(passages: list[str]) -> str:
-    """The words that runs use by default, unless that would drop the text's script."""
-    try:
-        rouge.check_script([passages], "rouge-score")
-    except InputError:
-        return "unicode"
-    return "rouge-score"
+def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
+    batch: list[Row] = []
+    characters = 0
+    for row in rows:
+        batch.append(row)
+        characters += sum(map(len, row.article.pieces))
+        if characters > _BATCH_CHARACTERS or len(batch) == _BATCH_ROWS:
+            yield batch
+            batch, characters = [], 0
+    yield batch
+
+
+def _prepared(rows: list[Row]) -> Documents:
+    """Each article gets the words that suit it, so that its companions change nothing."""
+
+    def profile(row: Row) -> str:
+        return rouge.choose_profile(None, [rouge.Damage.of([row.article.pieces])])
+
+    tables = [prepare_batch([*run], name) for name, run in groupby(rows, profile)]
+    return Documents(pa.concat_tables(tables)).blind()

@@ -49,6 +49,14 @@ class System:
         self.settings = settings
         self.seed = seed
 
+    @classmethod
+    def for_length(cls, sentences: int) -> dict[str, Any]:
+        """The settings that follow the corpus's summary length, unless it has its own."""
+        fields = cls.Settings.model_fields
+        usual = SystemSettings().sentences
+        names = fields.keys() & {"sentences", "label_sentences"}
+        return {name: sentences for name in names if fields[name].default == usual}
+
     def read_corpus(self, articles: Documents) -> None:
         """Gather statistics from training articles, which come without references."""
 

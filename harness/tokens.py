@@ -65,6 +65,34 @@ class Tokens:
         return pa.LargeListArray.from_arrays(self.document_starts, sentences)
 
 
+@dataclass(frozen=True)
+class References:
+    """One or more references for each document."""
+
+    tokens: Tokens  # with a reference in the place of a document
+    starts: Offsets  # (documents + 1,) into `tokens`
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def counts(self) -> Offsets:
+        return np.diff(self.starts)
+
+    @classmethod
+    def of(cls, references: "Tokens | References") -> "References":
+        if isinstance(references, References):
+            return references
+        return cls(references, np.arange(len(references) + 1))
+
+    @classmethod
+    def from_arrow(cls, documents: pa.Array) -> Self:
+        return cls(Tokens.from_arrow(documents.flatten()), _offsets(documents))
+
+    def to_arrow(self) -> pa.Array:
+        return pa.LargeListArray.from_arrays(self.starts, self.tokens.to_arrow())
+
+
 def _offsets(lists: pa.Array) -> Offsets:
     offsets = lists.offsets.to_numpy().astype(np.int64)
     return offsets - offsets[0]

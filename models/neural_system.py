@@ -78,6 +78,8 @@ class NeuralSystem(TrainedSystem):
             shutil.copyfile(best / WEIGHTS, folder / WEIGHTS)
             self.vocabulary.copy_to(folder)
             settings = self.settings.model_dump(mode="json")
+            if sentences := self.for_length(self.settings.label_sentences).get("sentences"):
+                settings["sentences"] = sentences
             Checkpoint(system=self.name, settings=settings, blueprint=blueprint).write(folder)
             seal(folder)
         return training

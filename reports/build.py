@@ -29,7 +29,7 @@ def _paper_tables(measured: Measured) -> list[Section]:
     tables = [
         corpora.sizes(measured),
         scores.combined(measured),
-        scores.same_decoder(measured),
+        *scores.same_decoder(measured),
         *scores.by_publisher(measured),
         *scores.seeds(measured),
         corpora.lengths(measured),

@@ -57,7 +57,8 @@ class Comparison:
                     "difference": float(self.gaps[row]),
                     "a": self._summary(self.a, row),
                     "b": self._summary(self.b, row),
-                    "reference": self.corpus.documents["reference"][row].as_py(),
+                    "reference": self.corpus.documents["references"][row].as_py()[0],
+                    "references": self.corpus.documents["references"][row].as_py(),
                 }
                 for row in sorted(
                     self._ahead(1) + self._ahead(-1), key=lambda r: -abs(self.gaps[r])

@@ -1,8 +1,9 @@
 """A run folder read for reporting: each system's seeds together, with their per-document scores."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from statistics import fmean
 
@@ -15,6 +16,7 @@ from harness.errors import InputError
 from harness.folder import RunFolder
 from harness.results import METRICS, Result
 from reports import published
+from reports.model import Table
 
 METRIC_NAMES = ("ROUGE-1", "ROUGE-2", "ROUGE-L")
 
@@ -111,12 +113,18 @@ class Corpus:
             lambda a, b: self.entries[a].shares_seeds(self.entries[b]),
         )
 
+    @property
+    def lead(self) -> str:
+        """The first sentences at the others' length, where that was run."""
+        return "lead" if "lead" in self.finished else published.LEAD
+
     def best(self, metric: int = 0) -> str | None:
         return max(self.competitors, key=lambda n: self.estimates[n].mean[metric], default=None)
 
     def in_order(self, also: Iterable[str] = ()) -> list[str]:
         """The paper's order, with each system above its variants, then others, then the oracle."""
         known = ["random", *(name for name in published.COMBINED if name != published.ORACLE)]
+        known.insert(known.index(published.LEAD) + 1, "lead")
 
         def place(name: str) -> tuple[int, str, bool]:
             base = self.entries[name].first.base if name in self.entries else name
@@ -151,16 +159,39 @@ class Measured:
     def has_publishers(self) -> bool:
         return any(split.corpus != "combined" for split in self.run.data.splits)
 
-    def label(self, corpus: str) -> str:
-        return published.CORPUS_NAMES[corpus] if self.has_publishers else "all documents"
+    @property
+    def is_cnn_dailymail(self) -> bool:
+        """Published figures stand beside no other corpus."""
+        known = self.run.data.cnn_dailymail
+        return self.has_publishers if known is None else known
 
-    def caveats(self, stand_in: bool = False) -> list[str]:
+    def label(self, corpus: str) -> str:
+        is_other = corpus == "combined" and not (self.has_publishers and self.is_cnn_dailymail)
+        return "all documents" if is_other else published.CORPUS_NAMES[corpus]
+
+    def caveats(self, stand_in: bool = False, trained: bool = False) -> list[str]:
         """What keeps figures from being the paper's experiment."""
         data = self.run.data
-        sample = "sample data" if self.has_publishers else "sample or other data"
-        reasons = [] if data.full and data.limit is None else [sample]
+        if not self.is_cnn_dailymail:
+            reasons = ["other data"]
+        elif data.full and data.limit is None:
+            reasons = []
+        else:
+            reasons = (
+                ["part of the training set"] * trained if data.complete_test else ["sample data"]
+            )
         return reasons + ["stand-in encoder"] * stand_in
 
+    def beside_published(self, table: Table, *notes: str) -> Table:
+        """With these notes on its published columns; or for another corpus, without the columns."""
+        if self.is_cnn_dailymail:
+            return replace(table, notes=[*table.notes, *notes])
+        kept = ["Published" not in (column.group, column.name) for column in table.columns]
+        rows = [replace(row, cells=[*compress(row.cells, kept)]) for row in table.rows]
+        return replace(table, columns=[*compress(table.columns, kept)], rows=rows)
+
     def title(self, title: str, entries: Iterable[Entry] = (), stand_in: bool = False) -> str:
-        caveats = self.caveats(stand_in or any(e.first.description.stand_in for e in entries))
+        systems = [entry.first.description for entry in entries]
+        stand_in = stand_in or any(system.stand_in for system in systems)
+        caveats = self.caveats(stand_in, any(system.trained for system in systems))
         return f"{title} ({', '.join(caveats)})" if caveats else title

@@ -10,7 +10,7 @@ PROPOSED = "long-trans-extr"
 RIVAL = "bertsumext"
 LEAD = "lead-3"
 ORACLE = "oracle"
-CONTROLS = ("random", LEAD)
+CONTROLS = ("random", LEAD, "lead")
 
 CORPUS_NAMES = {"cnn": "CNN", "dailymail": "DailyMail", "combined": "CNN/DailyMail"}
 

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from harness import selection
+from harness.data.length import CONVENTION
 from harness.digest import digest, source_digest
 from harness.errors import InputError
 from harness.measure.machine import hardware_name
@@ -34,20 +35,16 @@ class Subject:
         self.options = options.model_copy(
             update={"suite": "plain", "scale": self.scale, "systems": [self.system]}
         )
-        (self._first,) = contenders_of(Suite(), self.options, self.scale)
         # `system.name` is the longer key, and outranks a bare name.
         given = sorted(options.settings.items(), key=lambda item: "." in item[0])
         self._fixed = {key.rpartition(".")[2]: value for key, value in given}
-        defaults = self._first.system.settings
-        file = file or default_space(self.system, defaults, self._fixed)
-        if both := [name for name in file.space if name in self._fixed]:
-            raise InputError(f"{space_file} searches {both[0]}, which --set fixes. Drop one.")
-        self.space = Space(file, defaults, str(space_file or "The default space"))
+        self._file, self._where = file, str(space_file or "The default space")
+        self._settle(CONVENTION.sentences)  # finds bad input before any data is read
         self.folder = options.out or Path("runs", f"study-{self.system}-{self.scale}")
         self.earlier = _earlier_study(self.folder)
         # A choice of encoder that cannot be had is an error now, and its content names the study.
         self._pretrained = [_pretrained(self.contender(point)) for point in self.space.extremes()]
-        self.corpus = open_corpus(self.options, self.scale, listener)
+        self.corpus = open_corpus(self.options, self.scale, listener, scored=["validation"])
         if "validation" not in self.corpus.source.splits:
             raise InputError(
                 f"{self.corpus.source.name} has no validation split, on which a study chooses. "
@@ -55,11 +52,21 @@ class Subject:
             )
         self._planner = Planner(self.corpus, self.folder, listener)
 
+    def _settle(self, length: int) -> None:
+        self._length = length
+        (self._first,) = contenders_of(Suite(), self.options, self.scale, length)
+        defaults = self._first.system.settings
+        file = self._file or default_space(self.system, defaults, self._fixed)
+        if both := [name for name in file.space if name in self._fixed]:
+            raise InputError(f"{self._where} searches {both[0]}, which --set fixes. Drop one.")
+        self.space = Space(file, defaults, self._where)
+
     def prepare(self) -> None:
         """Prepare the training and validation splits, whose content goes into the study's name."""
+        self._settle(self.corpus.summary_length.sentences)
         first = self._planner.job(self._first, 0, "combined")
         key = digest(
-            [first.key, self.corpus.split("validation").key, self.options.rouge],
+            [first.key, self.corpus.split("validation").key, self.corpus.profile],
             self._pretrained,
             self._first.system.settings.model_dump(mode="json", exclude={"encoder"}),
             [self.space.description(), self.space.grid, self.space.cost],
@@ -73,7 +80,9 @@ class Subject:
 
     def contender(self, point: Point) -> Contender:
         entry = self._first.entry
-        return Contender(entry, make_system(self.system, entry, self.scale, self._fixed | point))
+        return Contender(
+            entry, make_system(self.system, entry, self.scale, self._fixed | point, self._length)
+        )
 
     def job(self, point: Point) -> Job:
         contender = self.contender(point)
@@ -99,7 +108,7 @@ class Subject:
             "split": "validation",
             "documents": documents,
             "scale": self.scale,
-            "rouge": self.options.rouge,
+            "rouge": self.corpus.profile,
             "encoder": "searched" if "encoder" in self.space.first else description.encoder,
             "seed": 0,
         }

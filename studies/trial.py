@@ -119,7 +119,7 @@ class TrialRunner:
         summaries = [
             [text[i] for i in row] for text, row in zip(documents.sentences, chosen, strict=True)
         ]
-        f1 = rouge.score_texts(summaries, documents.references, self.subject.options.rouge)[..., 2]
+        f1 = rouge.score_texts(summaries, documents.references, self.subject.corpus.profile)[..., 2]
         scores = (100 * f1.mean(axis=0)).tolist()
         self.claim.note(scores=scores, rouge=float(np.mean(scores)))
         if objective := self.subject.space.cost:

@@ -7,7 +7,9 @@ import subprocess
 import sys
 
 import numpy as np
+from typer.testing import CliRunner
 
+from harness.cli import app
 from harness.data.sources import SAMPLE
 
 COMMAND = [sys.executable, "-m", "harness"]
@@ -28,6 +30,13 @@ def harness(*arguments, status=0, env=None, **options):
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
     return done
+
+
+def invoke(*arguments):
+    """The command's output, from this process: quicker, and an `InputError` is raised."""
+    result = CliRunner().invoke(app, [*map(str, arguments)], catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
 
 
 def results_in(folder):

@@ -3,7 +3,7 @@
 Shapes: d documents of at most c candidates.
 """
 
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
@@ -62,13 +62,16 @@ class BertExtrNetwork(Network):
     def tokens(self, documents: Documents) -> np.ndarray:
         limit = self.settings.max_tokens
         if "reference_words" in documents.table.column_names:  # at most, in training
-            return 2 * limit * documents.reference_words.sentence_counts
+            return 2 * limit * self._highlights(documents).sentence_counts
         totals = []
         for sentences in documents.subwords:
             lengths = np.array([*(len(each) + 1 for each in sentences), 0])
             members = candidates_of(len(sentences), self.settings)
             totals.append(np.minimum(1 + lengths[members].sum(1), limit).sum())
         return np.array(totals)
+
+    def _highlights(self, documents: Documents) -> Tokens:
+        return documents.closest_references(self.settings.label_sentences)
 
     def truncated(self, documents: Documents) -> np.ndarray:
         """Cutting a pair loses nothing, as each of its sentences is also read alone."""
@@ -120,7 +123,7 @@ class BertExtrNetwork(Network):
         self, documents: Documents, phase: str, rng: np.random.Generator
     ) -> tuple[Candidates, Tensor]:
         members, positive_counts = [], []
-        for sentences, highlights in zip(documents.words, documents.reference_words, strict=True):
+        for sentences, highlights in zip(documents.words, self._highlights(documents), strict=True):
             candidates = candidates_of(len(sentences), self.settings)
             matches = matches_of(sentences[: self.settings.max_sentences], highlights)
             positives, negatives = examples_of(candidates, matches, rng)
@@ -153,3 +156,8 @@ class BertExtr(BertSystem):
             **{"validate_every": 6, "validation_documents": 32},
         },
     }
+
+    @classmethod
+    def for_length(cls, sentences: int) -> dict[str, Any]:
+        """The authors' 100 words are for three sentences."""
+        return super().for_length(sentences) | {"summary_words": 100 * sentences // 3}

@@ -27,12 +27,18 @@ UrlListsOption = Annotated[
 ]
 ColumnsOption = Annotated[
     list[str] | None,
-    Option(metavar="ROLE=NAME", help="Your column for article, reference, id or source."),
+    Option(
+        metavar="ROLE=NAME",
+        help="Your column for article, reference, references, prediction, id or source.",
+    ),
 ]
 LimitOption = Annotated[
     int | None, Option(metavar="N", help="A seeded sample of N for each split and publisher.")
 ]
-RougeOption = Annotated[str, Option(metavar=PROFILES, help="The ROUGE profile.")]
+RougeOption = Annotated[
+    str | None,
+    Option(metavar=PROFILES, help="By default rouge-score, or unicode where the text needs it."),
+]
 SetOption = Annotated[
     list[str] | None,
     Option(
@@ -68,14 +74,16 @@ def run_options(
         raise InputError("--systems names no system. `harness list` shows them.")
     values = {
         "settings": _pairs(settings, "--set"),
-        "columns": _pairs(
-            [pair for each in columns or [] for pair in each.split(",")], "--columns"
-        ),
+        "columns": column_pairs(columns),
         "outputs": _pairs(outputs, "--outputs"),
         "systems": names,
         **others,
     }
     return checked(RunOptions, {k: v for k, v in values.items() if v is not None}, "Bad option")
+
+
+def column_pairs(columns: list[str] | None) -> dict[str, str]:
+    return _pairs([pair for each in columns or [] for pair in each.split(",")], "--columns")
 
 
 def _pairs(words: list[str] | None, option: str) -> dict[str, str]:

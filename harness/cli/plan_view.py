@@ -21,6 +21,7 @@ def show_plan(plan: Plan, forecasts: dict[str, Forecast], workers: int, console:
     sizes = [f"{s.documents:,} {s.split}" for s in run.data.splits if s.corpus == "combined"]
     say(f"Plan: {run.suite} at {run.scale} scale, into {plan.folder.path}")
     say(f"Data: {run.data.name} ({', '.join(sizes)} documents)")
+    say(f"Summaries: {count(run.data.summary_length, 'sentence')}, {run.data.length_reason}")
     encoders = {c.description().encoder for job in plan.jobs for c in job.contenders} - {""}
     say(
         f"Encoders, now on disk: {', '.join(sorted(encoders))}"

@@ -19,7 +19,7 @@ def run(
     seeds: Annotated[
         int, typer.Option(metavar="N", help="Repeat seeded systems with N seeds.")
     ] = 1,
-    rouge: shared.RougeOption = "rouge-score",
+    rouge: shared.RougeOption = None,
     settings: shared.SetOption = None,
     plugins: shared.PluginOption = None,
     checkpoints: Annotated[

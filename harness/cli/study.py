@@ -33,7 +33,7 @@ def study(
     url_lists: shared.UrlListsOption = None,
     columns: shared.ColumnsOption = None,
     limit: shared.LimitOption = None,
-    rouge: shared.RougeOption = "rouge-score",
+    rouge: shared.RougeOption = None,
     settings: shared.SetOption = None,
     plugins: shared.PluginOption = None,
     ray: shared.RayOption = None,

@@ -1,28 +1,31 @@
 """A corpus whose splits are read, sampled and prepared when first asked for."""
 
-import json
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from functools import cache, cached_property
 from itertools import compress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
 
+from harness import rouge
+from harness.data import length, publishers
+from harness.data.columns import Columns
 from harness.data.prepare import prepare, write_tables
 from harness.data.publishers import PUBLISHERS, Publishers, download_list, list_name
-from harness.data.rows import Columns, Row, rows_of
+from harness.data.records import Record
+from harness.data.rows import in_one_shard_each, rows_of
 from harness.data.sentences import splitter_name
 from harness.data.sources import SAMPLE, SPLITS, SplitName, open_source
 from harness.data.split import TABLE, Split
+from harness.data.survey import Survey
 from harness.digest import digest, file_digest, source_digest
 from harness.errors import InputError
 from harness.files import build_once, cache_folder
 from harness.progress import Advance, Listener, ignore
 from harness.results import SplitSummary
 
-_COUNTS = "counts.json"
+_SURVEY = "survey.json"
 
 
 class Corpus:
@@ -32,14 +35,16 @@ class Corpus:
         url_lists: Path | None = None,
         limit: int | None = None,
         columns: Mapping[str, str] | None = None,
-        profile: str = "rouge-score",
+        profile: str | None = None,
         listener: Listener = ignore,
+        scored: Collection[SplitName] = ("validation", "test"),
     ) -> None:
+        """The `scored` splits decide the defaults that depend on the corpus."""
         if url_lists and not url_lists.is_dir():
             raise InputError(
                 f"There is no folder {url_lists}. Check the path given to --url-lists."
             )
-        self._columns = Columns(columns or {})
+        self.columns = Columns(columns)
         self.source = open_source(data)
         self.contents = {
             name: [(file.name, file_digest(file)) for file in raw.files]
@@ -48,10 +53,41 @@ class Corpus:
         self.bundled = Path(data) == SAMPLE
         self.limit = limit
         self._url_lists = url_lists
-        # Labels and rewards do not follow the scorer, so that rescoring retrains nothing.
-        self.word_profile = "unicode" if profile == "unicode" else "rouge-score"
+        self._asked_profile = profile
         self._listener = listener
+        self._scored = [name for name in scored if name in self.source.splits]
         self._prepared: dict[SplitName, Split] = {}
+        self.survey = cache(self._survey)
+
+    @cached_property
+    def is_cnn_dailymail(self) -> bool:
+        """All of it or a part, in any form."""
+        return self.source.cnn_dailymail or all(self.survey(n).cnn_dailymail for n in self._scored)
+
+    @cached_property
+    def profile(self) -> str:
+        """The ROUGE profile that was asked for, or else one that does not damage the text."""
+        surveys = [] if self.source.cnn_dailymail else map(self.survey, self._scored)
+        damages = [damage for survey in surveys for damage in survey.damages.values()]
+        return rouge.choose_profile(self._asked_profile, damages, self._listener)
+
+    @cached_property
+    def summary_length(self) -> length.Length:
+        if self.is_cnn_dailymail:
+            return length.CONVENTION
+        if "test" not in self._scored or (
+            "validation" in self._scored and any(self.survey("validation").usable)
+        ):
+            return length.from_validation(self.split("validation").open())
+        return length.from_references(self.split("test").open())
+
+    def is_whole(self, name: SplitName) -> bool:
+        """Whether a prepared split is all of CNN/DailyMail's."""
+        if name not in self._prepared:
+            return False
+        survey = self.survey(name)
+        is_all_used = len(self._prepared[name].open()) == sum(survey.usable)
+        return is_all_used and publishers.is_whole(name, survey.sources)
 
     def split(self, name: SplitName, publishers_needed: bool = True) -> Split:
         if name not in self.source.splits:
@@ -62,7 +98,7 @@ class Corpus:
             )
         if name not in self._prepared:
             self._prepared[name] = self._prepare(name)
-        if publishers_needed and self._url_lists and self._counts(name)["unnamed"]:
+        if publishers_needed and self._url_lists and self.survey(name).unnamed:
             raise InputError(
                 f"{self._url_lists / list_name(name)} is missing, so the {name} split cannot be "
                 "divided into CNN and DailyMail. Add it from github.com/abisee/cnn-dailymail, or "
@@ -93,22 +129,19 @@ class Corpus:
 
     def _summary(self, name: SplitName, corpus: str) -> SplitSummary:
         documents = self._prepared[name].of_corpus(corpus).open()
-        available, empty = (
-            sum(counts.values()) if corpus == "combined" else counts.get(corpus, 0)
-            for counts in map(self._counts(name).get, ("available", "empty"))
-        )
+        survey = self.survey(name)
+        rows = zip(survey.sources, survey.usable, strict=True)
+        usable = [usable for source, usable in rows if corpus in ("combined", source)]
         return SplitSummary(
             corpus=corpus,
             split=name,
-            available=available,
+            available=len(usable),
             documents=len(documents),
-            empty=empty,
+            empty=usable.count(False),
             mean_words=pc.mean(documents.table["length"]).as_py(),
             mean_sentences=documents.sentence_counts.mean(),
+            reading=survey.reading if corpus == "combined" else {},
         )
-
-    def _counts(self, name: SplitName) -> Any:
-        return json.loads((self._prepared[name].folders[0] / _COUNTS).read_bytes())
 
     def _url_list(self, name: SplitName) -> Path | None:
         if self._url_lists:
@@ -116,49 +149,51 @@ class Corpus:
             return path if path.is_file() else None
         return download_list(name) if self.source.cnn_dailymail else None
 
-    def _prepare(self, name: SplitName) -> Split:
+    def _key(self, name: SplitName) -> str:
         url_list = self._url_list(name)
-        key = digest(
+        named = {role: name for role, name in self.columns.named.items() if role != "prediction"}
+        return digest(
             self.contents[name],
             url_list and file_digest(url_list),
-            [name, self.source.cnn_dailymail, self.limit, self._columns.named, self.word_profile],
-            [splitter_name(), source_digest(__file__)],
+            [name, self.source.cnn_dailymail, named, splitter_name(), source_digest(__file__)],
         )
-        folder = cache_folder() / "corpora" / f"documents-{key}"
-        return Split(name, (build_once(folder, lambda _: self._build(name, url_list, folder)),))
 
-    def _rows(self, name: SplitName) -> Iterator[Row]:
-        return rows_of(self.source.splits[name].records(self._columns.names), self._columns)
+    def _survey(self, name: SplitName) -> Survey:
+        def build(folder: Path) -> None:
+            records = in_one_shard_each(self._records(name), self.columns)
+            survey = Survey.of(rows_of(records, self.columns), Publishers(self._url_list(name)))
+            if self.source.cnn_dailymail and self._url_list(name):
+                publishers.check_whole(name, survey.sources)
+            (folder / _SURVEY).write_text(survey.model_dump_json(), encoding="utf-8")
 
-    def _build(self, name: SplitName, url_list: Path | None, folder: Path) -> None:
-        # A quick first pass finds any malformed row before the slow one starts.
-        publishers = Publishers(url_list)
-        found = [
-            (publishers.of(row), bool(row.article and row.reference)) for row in self._rows(name)
-        ]
-        if not any(usable for _, usable in found):
+        folder = build_once(cache_folder() / "corpora" / f"survey-{self._key(name)}", build)
+        return Survey.model_validate_json((folder / _SURVEY).read_bytes())
+
+    def _records(self, name: SplitName) -> Iterator[Record]:
+        return self.source.splits[name].records(self.columns.names)
+
+    def _prepare(self, name: SplitName) -> Split:
+        survey = self.survey(name)
+        if not any(survey.usable):
             raise InputError(
                 f"The {name} split of {self.source.name} has no row with both an article and a "
                 "reference. Check the file and its columns."
             )
-        publishers.check_markers()
-        if self.source.cnn_dailymail and url_list:
-            publishers.check_whole(name)
-        sources, usable = map(np.array, zip(*found, strict=True))
-        chosen = _sample(sources, usable, self.limit)
-        rows = (
-            row._replace(source=source)
-            for row, (source, _) in compress(zip(self._rows(name), found, strict=True), chosen)
-        )
-        total = int(chosen.sum())
-        write_tables(
-            folder / TABLE,
-            prepare(rows, self.word_profile),
-            lambda done: self._listener(Advance(f"Preparing {name}", done, total)),
-        )
-        empty = Counter(sources[~usable].tolist())
-        counts = {"available": publishers.counts, "empty": empty, "unnamed": publishers.unnamed}
-        (folder / _COUNTS).write_text(json.dumps(counts))
+        # Labels and rewards do not follow the scorer, so that rescoring retrains nothing.
+        words = "unicode" if self.profile == "unicode" else "rouge-score"
+
+        def build(folder: Path) -> None:
+            chosen = _sample(np.array(survey.sources), np.array(survey.usable), self.limit)
+            rows = zip(rows_of(self._records(name), self.columns), survey.sources, strict=True)
+            total = int(chosen.sum())
+            write_tables(
+                folder / TABLE,
+                prepare((row._replace(source=s) for row, s in compress(rows, chosen)), words),
+                lambda done: self._listener(Advance(f"Preparing {name}", done, total)),
+            )
+
+        key = digest(self._key(name), self.limit, words)
+        return Split(name, (build_once(cache_folder() / "corpora" / f"documents-{key}", build),))
 
 
 def _sample(sources: np.ndarray, usable: np.ndarray, limit: int | None) -> np.ndarray:

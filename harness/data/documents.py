@@ -10,9 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from harness.tokens import Tokens
+from harness import rouge
+from harness.tokens import References, Tokens
 
-_ANSWERS = ("reference", "reference_words", "oracle")
+_ANSWERS = ("references", "reference_words", "oracle")
 
 
 @dataclass(frozen=True)
@@ -47,17 +48,22 @@ class Documents:
         return self._tokens("subwords")
 
     @cached_property
-    def references(self) -> list[list[str]]:
-        return self.table["reference"].to_pylist()
+    def references(self) -> list[list[list[str]]]:
+        """One or more for each document, each a list of sentences."""
+        return self.table["references"].to_pylist()
 
     @cached_property
-    def reference_words(self) -> Tokens:
-        return self._tokens("reference_words")
+    def reference_words(self) -> References:
+        return References.from_arrow(self.table["reference_words"].combine_chunks())
 
     @cached_property
     def oracle(self) -> list[list[int]]:
         """The greedy oracle's sentences, in the order that it chose them."""
         return self.table["oracle"].to_pylist()
+
+    def closest_references(self, count: int) -> Tokens:
+        """One for each document: that which its oracle of `count` sentences matches best."""
+        return rouge.closest_references(self.words, self.reference_words, count)
 
     def blind(self) -> Self:
         """The same documents with nothing that derives from a reference."""

@@ -13,7 +13,6 @@ import xxhash
 
 from harness import rouge
 from harness.data.rows import Row
-from harness.data.sentences import split_sentences, tidy
 from harness.processes import core_count, exit_with_parent
 
 _BATCH = 250
@@ -21,24 +20,20 @@ _TEXTS = pa.list_(pa.string())
 
 
 def prepare_batch(rows: list[Row], profile: str) -> pa.Table:
-    articles = [
-        tidy(row.article if row.ready_split else split_sentences(row.article), row.place)
-        for row in rows
-    ]
+    articles = [row.article.sentences() for row in rows]
+    references = [[text.sentences() for text in row.references] for row in rows]
     texts = [" ".join(article) for article in articles]
-    sentences = pa.array(articles, _TEXTS)
-    references = pa.array([tidy(row.reference, row.place) for row in rows], _TEXTS)
-    rouge.check_script(articles, profile)
     return pa.table(
         {
             "id": [row.id for row in rows],
+            "row": [row.number for row in rows],
             "source": [row.source or "" for row in rows],
-            "sentences": sentences,
-            "reference": references,
+            "sentences": pa.array(articles, _TEXTS),
+            "references": pa.array(references, pa.list_(_TEXTS)),
             "length": [text.count(" ") + 1 for text in texts],
             "digest": [xxhash.xxh3_64_hexdigest(text.lower().encode()) for text in texts],
-            "words": rouge.tokenize(sentences, profile).to_arrow(),
-            "reference_words": rouge.tokenize(references, profile).to_arrow(),
+            "words": rouge.tokenize(articles, profile).to_arrow(),
+            "reference_words": rouge.tokenize_references(references, profile).to_arrow(),
         }
     )
 

@@ -4,7 +4,7 @@ import hashlib
 import re
 import unicodedata
 import urllib.request
-from collections import Counter
+from collections.abc import Sequence
 from http.client import HTTPException
 from pathlib import Path
 
@@ -22,6 +22,7 @@ URL_LISTS = (
 _STORIES = {"train": (90_266, 196_961), "validation": (1_220, 12_148), "test": (1_093, 10_397)}
 _WITHOUT_TEXT = {"train": 114}
 _CNN_MARKER = re.compile(r"[^.]{0,60}\(\s*CNN\s*\)", re.IGNORECASE)
+_SHA1 = re.compile("[0-9a-f]{40}", re.IGNORECASE)
 _SPELLINGS = {"cnn": "cnn", "dailymail": "dailymail", "dm": "dailymail"}
 
 
@@ -55,7 +56,6 @@ class Publishers:
         self._list = url_list
         urls = read_text(url_list).split() if url_list else []
         self._cnn = {hashlib.sha1(url.encode()).hexdigest() for url in urls}
-        self.counts: Counter[str] = Counter()
         self.unnamed = 0  # rows with neither a column nor a list
         self._unlisted = 0
         self._marked: list[str] = []
@@ -67,19 +67,18 @@ class Publishers:
         elif self._list is None:
             publisher = ""
             self.unnamed += 1
-        elif not re.fullmatch("[0-9a-f]{40}", row.id.lower()):
+        elif not _SHA1.fullmatch(row.id):
             raise InputError(
-                f"{row.place}: the id {row.id!r} is not the SHA-1 of a URL, so the URL lists "
-                "cannot tell its publisher. Add a `source` column, or leave out --url-lists."
+                f"{row.article.place}: the id {row.id!r} is not the SHA-1 of a URL, so the URL "
+                "lists cannot tell its publisher. Add a `source` column, or leave out --url-lists."
             )
         elif row.id.lower() in self._cnn:
             publisher = "cnn"
         else:
             publisher = "dailymail"
             self._unlisted += 1
-            if row.article and _CNN_MARKER.match(row.article[0]):
-                self._marked.append(row.place)
-        self.counts[publisher] += 1
+            if row.article.pieces and _CNN_MARKER.match(row.article.pieces[0]):
+                self._marked.append(row.article.place)
         return publisher
 
     def check_markers(self) -> None:
@@ -91,13 +90,26 @@ class Publishers:
                 "and CNN's whole list for this split, or add a `source` column."
             )
 
-    def check_whole(self, split: SplitName) -> None:
-        found = [self.counts[publisher] for publisher in PUBLISHERS]
-        short = [expected - count for expected, count in zip(_STORIES[split], found, strict=True)]
-        if min(short) < 0 or sum(short) > _WITHOUT_TEXT.get(split, 0):
-            raise InputError(
-                f"The {split} split has {found[0]:,} CNN and {found[1]:,} DailyMail articles; "
-                f"CNN/DailyMail has {_STORIES[split][0]:,} and {_STORIES[split][1]:,}. This copy "
-                "or the URL list is not whole: download them again, or give --data the folder "
-                "that holds the files, to use them as a sample."
-            )
+
+def is_a_story(row: Row, publisher: str) -> bool:
+    """Whether a row is CNN/DailyMail's: by its publisher, or else by having the Hub's form."""
+    if row.source is not None or publisher:
+        return publisher in PUBLISHERS
+    return ("reference", "highlights") in row.columns and _SHA1.fullmatch(row.id) is not None
+
+
+def is_whole(split: SplitName, sources: Sequence[str]) -> bool:
+    short = [n - sources.count(name) for name, n in zip(PUBLISHERS, _STORIES[split], strict=True)]
+    is_alone = len(sources) == sum(_STORIES[split]) - sum(short)
+    return is_alone and min(short) >= 0 and sum(short) <= _WITHOUT_TEXT.get(split, 0)
+
+
+def check_whole(split: SplitName, sources: Sequence[str]) -> None:
+    if not is_whole(split, sources):
+        cnn, dailymail = map(sources.count, PUBLISHERS)
+        raise InputError(
+            f"The {split} split has {cnn:,} CNN and {dailymail:,} DailyMail articles; "
+            f"CNN/DailyMail has {_STORIES[split][0]:,} and {_STORIES[split][1]:,}. This copy "
+            "or the URL list is not whole: download them again, or give --data the folder "
+            "that holds the files, to use them as a sample."
+        )

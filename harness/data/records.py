@@ -1,24 +1,29 @@
 """Files as users save them, read as records with lower-case keys."""
 
-import csv
 import gzip
 import json
+import re
 import zlib
 from collections.abc import Callable, Collection, Iterator
-from itertools import chain, islice
+from contextlib import contextmanager
+from itertools import chain, zip_longest
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from harness.data.tables import read_table
+from harness.data.text import Lines
 from harness.errors import InputError
-from harness.files import not_utf8
+from harness.files import not_utf8, open_text
 
-_TITLE_LINES = 20  # how far down a table's header may lie
+_TARGETS = {".source": ".target", ".src": ".tgt"}
+_XSUM_HEADING = re.compile(r"^\[(?:SN|XSUM)\]([A-Z-]+)\[(?:SN|XSUM)\]", re.MULTILINE)
 
 
 class Record(NamedTuple):
+    file: str
     place: str  # where it stands, for messages
     fields: dict[str, Any]
 
@@ -27,35 +32,62 @@ def format_of(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
+def holds_rows(path: Path) -> bool:
+    """As against text. Plain text is also saved as `.source` or `.summary`."""
+    return format_of(path) in FORMATS.keys() - {*_TARGETS, ".summary"}
+
+
+def target_of(path: Path) -> Path | None:
+    """The file that holds the references of a `.source` file's lines."""
+    suffix = format_of(path)
+    if suffix not in _TARGETS:
+        return None
+    at = path.name.lower().rindex(suffix)
+    target = path.with_name(path.name[:at] + _TARGETS[suffix] + path.name[at + len(suffix) :])
+    if not target.is_file():
+        raise InputError(f"{path} has no {target.name} beside it, with a reference a line. Add it.")
+    return target
+
+
 def read_records(path: Path, header_names: Collection[str]) -> Iterator[Record]:
     """A table's header is its first row that holds one of `header_names`."""
+    with _reading(path):
+        if format_of(path) not in FORMATS:
+            raise InputError(
+                f"Cannot tell the format of {path}. Name it with one of {', '.join(FORMATS)}."
+            )
+        name = str(path)
+        for place, fields in FORMATS[format_of(path)](path, header_names):
+            yield record_at(name, place, fields)
+
+
+def read_lines(path: Path) -> Iterator[str]:
+    with _reading(path), open_text(path) as file:
+        yield from (line.rstrip("\r\n") for line in file)
+
+
+def record_at(file: str, place: str, fields: object) -> Record:
+    place = f"{file}, {place}"
+    if isinstance(fields, str):  # as in a JSON list of predictions
+        fields = {"summary": fields}
+    if not isinstance(fields, dict):
+        raise InputError(f"{place}: expected an object with named fields. Fix or remove the row.")
+    return Record(file, place, {key.strip().lower(): value for key, value in fields.items()})
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
     if not path.is_file():
         raise InputError(f"There is no file {path}. Check the path.")
-    if format_of(path) not in FORMATS:
-        raise InputError(
-            f"Cannot tell the format of {path}. Name it with one of {', '.join(FORMATS)}."
-        )
     try:
-        for place, fields in FORMATS[format_of(path)](path, header_names):
-            yield record_at(f"{path}, {place}", fields)
+        yield
     except UnicodeDecodeError:
         raise not_utf8(path) from None
     except (gzip.BadGzipFile, EOFError, zlib.error, pa.ArrowException) as error:
         raise InputError(f"{path} is damaged ({error}). Fetch or export it again.") from None
 
 
-def record_at(place: str, fields: object) -> Record:
-    if not isinstance(fields, dict):
-        raise InputError(f"{place}: expected an object with named fields. Fix or remove the row.")
-    return Record(place, {key.strip().lower(): value for key, value in fields.items()})
-
-
 _Rows = Iterator[tuple[str, object]]
-
-
-def _open(path: Path) -> IO[str]:
-    opener: Callable[..., Any] = gzip.open if path.suffix.lower() == ".gz" else open
-    return opener(path, "rt", encoding="utf-8-sig", newline="")
 
 
 def _parse(text: str, path: Path, first_line: int) -> Any:
@@ -70,7 +102,7 @@ def _parse(text: str, path: Path, first_line: int) -> Any:
 
 def _json(path: Path, _: Collection[str]) -> _Rows:
     """JSON Lines or one JSON value: tools save either under either suffix."""
-    with _open(path) as file:
+    with open_text(path) as file:
         opening = next((line.strip() for line in file if line.strip()), "")
         file.seek(0)
         if opening.startswith("[") or opening == "{":
@@ -84,77 +116,49 @@ def _json(path: Path, _: Collection[str]) -> _Rows:
 
 
 def _parquet(path: Path, _: Collection[str]) -> _Rows:
-    batches = pq.ParquetFile(path).iter_batches(1024)
+    # Unbuffered, a whole row group would be read at once.
+    batches = pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False).iter_batches(256)
     for number, fields in enumerate(chain.from_iterable(b.to_pylist() for b in batches), 1):
         yield f"row {number}", fields
 
 
-def _table(path: Path, header_names: Collection[str]) -> _Rows:
-    csv.field_size_limit(1 << 30)
-    with _open(path) as file:
-        top = list(islice(file, _TITLE_LINES))
-        above, separator, header = _find_header(path, top, header_names)
-        rows = csv.reader(chain(top[above:], file), delimiter=separator, strict=True)
-        line = above + 1
-        try:
-            for cells in rows:
-                if any(map(str.strip, cells[len(header) :])) or (
-                    len(cells) < len(header) and any(map(str.strip, cells))
-                ):
-                    raise csv.Error(f"{len(cells)} cells under a header of {len(header)}")
-                if any(map(str.strip, cells)):
-                    yield f"line {line}", dict(zip(header, cells, strict=False))
-                line = above + rows.line_num + 1
-        except csv.Error as error:
+def _pairs(path: Path, _: Collection[str]) -> _Rows:
+    target = target_of(path)
+    assert target is not None
+    for number, pair in enumerate(zip_longest(read_lines(path), read_lines(target)), 1):
+        if None not in pair:
+            yield f"line {number}", {"article": pair[0], "target": pair[1]}
+        elif (pair[0] or pair[1] or "").strip():
             raise InputError(
-                f"{path}, line {line}: malformed row ({error}). Quote each cell that holds "
-                f"{separator!r}, a quote or a line break."
-            ) from None
-
-
-def _find_header(path: Path, top: list[str], names: Collection[str]) -> tuple[int, str, list[str]]:
-    found = []
-    for number, line in enumerate(top, 1):
-        for separator in ",\t;|":
-            cells = [cell.strip().lower() for cell in next(csv.reader([line], delimiter=separator))]
-            while cells and not cells[-1]:
-                cells.pop()
-            found.append((sum(cell in names for cell in cells), number, separator, cells))
-    # A title may itself be a column's name, so the line that holds the most names wins.
-    matches, number, separator, cells = max(found, key=lambda f: f[0], default=(0, 0, "", []))
-    if not matches:
-        raise InputError(
-            f"{path} has no header row with a known column ({', '.join(names)}). Add one, or name "
-            "yours with --columns."
-        )
-    if repeated := [cell for cell in cells if cell in names and cells.count(cell) > 1]:
-        raise InputError(
-            f"{path}, line {number}: two columns are named {repeated[0]!r}. Rename one."
-        )
-    return number, separator, cells
+                f"Only one of {path} and {target.name} has a line {number}. They pair by order, so "
+                "give both the same documents."
+            )
 
 
 def _story(path: Path, _: Collection[str]) -> _Rows:
-    with _open(path) as file:
-        article, *highlights = file.read().split("@highlight")
-    fields = {
-        "id": path.name.split(".")[0],
-        "article": Lines(article.splitlines()),
-        "highlights": highlights,
-    }
-    yield "line 1", fields
+    article, *highlights = "\n".join(read_lines(path)).split("@highlight")
+    yield "line 1", _document(path, article) | {"highlights": highlights}
 
 
-class Lines(list[str]):
-    """Lines that each end a sentence, and may hold several."""
+def _xsum(path: Path, _: Collection[str]) -> _Rows:
+    parts = _XSUM_HEADING.split("\n".join(read_lines(path)))
+    sections = dict(zip(parts[1::2], parts[2::2], strict=True))
+    summary = sections.get("FIRST-SENTENCE", sections.get("INTRODUCTION"))
+    if summary is None or "RESTBODY" not in sections:
+        raise InputError(f"{path} lacks XSum's FIRST-SENTENCE or RESTBODY heading. Remove it.")
+    yield "line 1", _document(path, sections["RESTBODY"]) | {"summary": summary}
 
 
+def _document(path: Path, article: str) -> dict[str, Any]:
+    return {"id": path.name.split(".")[0], "article": Lines(article.splitlines())}
+
+
+ONE_DOCUMENT = (".story", ".summary")
 FORMATS: dict[str, Callable[[Path, Collection[str]], _Rows]] = {
-    ".jsonl": _json,
-    ".ndjson": _json,
-    ".json": _json,
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), _json),
     ".parquet": _parquet,
-    ".csv": _table,
-    ".tsv": _table,
+    **dict.fromkeys((".csv", ".tsv"), read_table),
+    **dict.fromkeys(_TARGETS, _pairs),
     ".story": _story,
+    ".summary": _xsum,
 }

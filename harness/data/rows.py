@@ -1,113 +1,67 @@
-"""From a record with any of the usual column names to an article and its reference."""
+"""From a record to an article and its references."""
 
-import re
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
-from harness.data.records import Lines, Record
-from harness.errors import InputError, unknown
-
-MOST_CHARACTERS = 1_000_000
-MOST_REFERENCE_CHARACTERS = 50_000
-
-# In order of preference.
-_USUAL_COLUMNS = {
-    "id": ("id", "article_id", "doc_id", "document_id"),
-    "article": (
-        *("article", "document", "text", "article_text", "src", "sentences"),
-        *("body", "content", "report", "story"),
-    ),
-    "reference": (
-        *("highlights", "summary", "abstract", "abstract_text", "reference", "tgt", "target"),
-    ),
-    "source": ("source", "publisher"),
-}
-_PRINTED_LIST = re.compile(r"""\[+['"].*['"]\]+""", re.DOTALL)
-_SENTENCE_TAGS = re.compile(r"</?S>")  # around each sentence of the PubMed and arXiv abstracts
+from harness.data.columns import Columns, id_in
+from harness.data.records import Record
+from harness.data.text import Text, read_alternatives, read_field
+from harness.errors import InputError
 
 
 class Row(NamedTuple):
-    place: str
-    id: str
+    number: int  # among all the rows of its split, from 1
+    id: str  # by default its number
     source: str | None  # None where the data has no such column
-    article: list[str]
-    ready_split: bool  # `article` holds sentences, not passages
-    reference: list[str]
+    article: Text
+    references: list[Text]  # none is empty
+    columns: tuple[tuple[str, str], ...] = ()  # each role, and the column that it was read from
 
-
-class Columns:
-    """Finds the column for each role: the one that the user named, else a usual one."""
-
-    def __init__(self, named: Mapping[str, str]) -> None:
-        for role in named:
-            if role not in _USUAL_COLUMNS:
-                raise unknown("column role", role, _USUAL_COLUMNS)
-        self.named = {role: name.strip().lower() for role, name in named.items()}
-        self.choices = _USUAL_COLUMNS | {role: (name,) for role, name in self.named.items()}
-        self.names = list(dict.fromkeys(n for names in self.choices.values() for n in names))
-
-    def find(self, role: str, record: Record, required: bool = True) -> str | None:
-        name = next((name for name in self.choices[role] if name in record.fields), None)
-        if name is None and (required or role in self.named):
-            raise InputError(
-                f"{record.place}: no {role} column ({' or '.join(map(repr, self.choices[role]))}) "
-                f"among {', '.join(map(repr, record.fields))}. Rename yours, or name it with "
-                f"--columns {role}=NAME."
-            )
-        return name
+    @property
+    def is_usable(self) -> bool:
+        return bool(self.article.pieces and self.references)
 
 
 def rows_of(records: Iterable[Record], columns: Columns) -> Iterator[Row]:
     for number, record in enumerate(records, 1):
-        place, fields = record
-        article_column = columns.find("article", record)
-        source_column = columns.find("source", record, required=False)
-        identifier = fields.get(columns.find("id", record, required=False) or "id")
-        value = fields[article_column or ""]
-        if isinstance(value, str) and _PRINTED_LIST.fullmatch(value):
-            raise InputError(
-                f"{place}: the article is a list written as text, as in a CSV export. Save "
-                "sentence lists as JSON Lines or Parquet."
-            )
-        article = texts_of([value] if isinstance(value, str) else value, place, "article")
-        reference = texts_of(fields[columns.find("reference", record) or ""], place, "reference")
-        check_size(article, MOST_CHARACTERS, place, "article")
-        check_size(reference, MOST_REFERENCE_CHARACTERS, place, "reference")
-        has_source = source_column is not None and source_column != article_column
+        article, reference = columns.find("article", record), columns.find("reference", record)
+        identifier, source = columns.optional("id", record), columns.optional("source", record)
+        found = {"article": article, "reference": reference, "id": identifier, "source": source}
         yield Row(
-            place,
-            str(number if identifier in (None, "") else identifier).strip(),
-            str(fields[source_column or ""] or "") if has_source else None,
-            article,
-            ready_split=not isinstance(value, str | Lines),
-            reference=[_SENTENCE_TAGS.sub("", sentence) for sentence in reference],
+            number,
+            id_in(record, identifier) or str(number),
+            str(record.fields[source] or "") if source else None,
+            read_field(record.fields[article], record.place, "article"),
+            references_in(record, reference, columns),
+            tuple((role, name) for role, name in found.items() if name),
         )
 
 
-def texts_of(value: Any, place: str, role: str) -> list[str]:
-    """The non-blank texts in a string of lines, a list of strings or a list of token lists."""
-    if value is None:
-        return []
-    try:
-        if not isinstance(value, str | list):
-            raise TypeError
-        items = value.split("\n") if isinstance(value, str) else value
-        texts = [" ".join(item) if isinstance(item, list) else item for item in items]
-        "".join(texts).encode()
-    except TypeError:
-        raise InputError(
-            f"{place}: the {role} is neither text nor a list of sentences. Fix or remove the row."
-        ) from None
-    except UnicodeEncodeError:
-        raise InputError(
-            f"{place}: the {role} holds half of a surrogate pair. Fix or remove the row."
-        ) from None
-    return [text for text in texts if text and not text.isspace()]
-
-
-def check_size(texts: list[str], limit: int, place: str, role: str) -> None:
-    if (size := sum(map(len, texts))) > limit:
-        raise InputError(
-            f"{place}: the {role} has {size:,} characters, and the limit is {limit:,}. Divide or "
-            "remove it."
+def articles_of(records: Iterable[Record], columns: Columns) -> Iterator[Row]:
+    """Rows that need no reference."""
+    for number, record in enumerate(records, 1):
+        article = read_field(
+            record.fields[columns.find("article", record)], record.place, "article"
         )
+        identifier = id_in(record, columns.optional("id", record))
+        yield Row(number, identifier or str(number), None, article, [])
+
+
+def references_in(record: Record, column: str, columns: Columns) -> list[Text]:
+    if columns.holds_alternatives(column):
+        return read_alternatives(record.fields[column], record.place)
+    text = read_field(record.fields[column], record.place, "reference")
+    return [text] if text.pieces else []
+
+
+def in_one_shard_each(records: Iterable[Record], columns: Columns) -> Iterator[Record]:
+    """The same records. An id in two files shows that they are versions, and not shards."""
+    files: dict[str, str] = {}
+    for record in records:
+        identifier = id_in(record, columns.optional("id", record))
+        if identifier and files.setdefault(identifier, record.file) != record.file:
+            raise InputError(
+                f"{record.place}: the id {identifier!r} is repeated from {files[identifier]}. "
+                "Keep one of the files, or if they are shards, give each row its own id."
+            )
+        yield record

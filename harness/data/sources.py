@@ -8,7 +8,16 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
-from harness.data.records import FORMATS, Record, format_of, read_records, record_at
+from harness.data.records import (
+    FORMATS,
+    ONE_DOCUMENT,
+    Record,
+    format_of,
+    holds_rows,
+    read_records,
+    record_at,
+    target_of,
+)
 from harness.errors import InputError
 from harness.hub import check_reachable, failure_of, is_hub_id
 
@@ -68,12 +77,13 @@ def _split_named(name: str) -> SplitName | None:
 
 def _data_files(folder: Path) -> list[Path]:
     visible = (path for path in folder.iterdir() if not path.name.startswith("."))
-    return sorted(path for path in visible if format_of(path) in FORMATS and path.is_file())
+    files = sorted(path for path in visible if format_of(path) in FORMATS and path.is_file())
+    return [*filter(holds_rows, files)] or files  # beside rows, lines of text are their export
 
 
 def _folder(folder: Path) -> dict[SplitName, RawSplit]:
     files = _data_files(folder)
-    if files and all(format_of(file) == ".story" for file in files):
+    if files and all(format_of(file) in ONE_DOCUMENT for file in files):
         return {"test": _files(files)}
     found: dict[SplitName, list[Path]] = {}
     for entry in files + sorted(path for path in folder.iterdir() if path.is_dir()):
@@ -93,7 +103,10 @@ def _folder(folder: Path) -> dict[SplitName, RawSplit]:
 
 
 def _files(files: list[Path]) -> RawSplit:
-    return RawSplit(files, lambda names: chain.from_iterable(read_records(f, names) for f in files))
+    targets = [*filter(None, map(target_of, files))]
+    return RawSplit(
+        files + targets, lambda names: chain.from_iterable(read_records(f, names) for f in files)
+    )
 
 
 def _from_hub(repository: str, configuration: str | None) -> Source:
@@ -146,4 +159,4 @@ def _through_datasets(path: str, configuration: str | None, name: str) -> Source
 def _dataset_records(rows: Any, name: str, _: Collection[str]) -> Iterator[Record]:
     batches = rows.with_format("arrow").iter(batch_size=1024)
     for number, fields in enumerate(chain.from_iterable(b.to_pylist() for b in batches), 1):
-        yield record_at(f"{name}, row {number}", fields)
+        yield record_at(name, f"row {number}", fields)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe import numbers as bit_counts
+from numpy.typing import NDArray
 
 from harness.rouge.numbering import Ints, enter, kernel, look_up, new_table, subroutine, zeros
 
@@ -21,6 +22,7 @@ leading_zeros: Any = bit_counts.leading_zeros
 trailing_zeros: Any = bit_counts.trailing_zeros
 
 Corpus = tuple[Ints, Ints, Ints]
+Floats = NDArray[np.float64]
 
 
 class _Match(NamedTuple):
@@ -53,8 +55,8 @@ def _bigram(table: Ints, first: int, second: int) -> int:
 
 
 @subroutine
-def _match(documents: Corpus, references: Corpus, document: int) -> _Match:
-    ids, reference_starts = _one_document(references, document)
+def _match(documents: Corpus, document: int, references: Corpus, number: int) -> _Match:
+    ids, reference_starts = _one_document(references, number)
     word_table, bigram_table = new_table(len(ids)), new_table(len(ids))
     word_counts, bigram_counts = zeros(len(ids) + 1), zeros(len(ids) + 1)
     reference = zeros(len(ids))
@@ -183,14 +185,22 @@ def _union_subsequences(match: _Match, picks: Ints, bounds: Ints) -> tuple[Ints,
 
 @kernel
 def count_hits(
-    documents: Corpus, references: Corpus, picks: Ints, bounds: Ints, each: int, counts: Ints
+    documents: Corpus,
+    references: Corpus,
+    owners: Ints,
+    picks: Ints,
+    bounds: Ints,
+    each: int,
+    counts: Ints,
 ) -> None:
-    """Fills a row of `counts` for each extract: its hits in ROUGE-1, 2 and L, and its length.
+    """Fills a row of `counts` for each reference and extract: ROUGE-1, 2 and L's hits, and length.
 
-    A document has `each` extracts, and extract `e` is the sentences `picks[bounds[e]:bounds[e+1]]`.
+    `owners` has each reference's document. A document has `each` extracts, and extract `e` is the
+    sentences `picks[bounds[e]:bounds[e+1]]`.
     """
-    for document in range(len(documents[2]) - 1):
-        match = _match(documents, references, document)
+    for alternative in range(len(owners)):
+        document = owners[alternative]
+        match = _match(documents, document, references, alternative)
         starts, words, reference = match.starts, match.words, match.reference_words
         own = bounds[document * each : (document + 1) * each + 1]
         strip_starts, unions = _union_subsequences(match, picks, own)
@@ -217,53 +227,77 @@ def count_hits(
                     subsequence_hits += words_left[word] < match.word_counts[word]
                     words_left[word] += 1
                     union &= union - 1
-            row = document * each + extract
+            row = alternative * each + extract
             counts[row, 0], counts[row, 1] = word_hits, bigram_hits
             counts[row, 2], counts[row, 3] = subsequence_hits, length
 
 
+@subroutine
+def _try_each(match: _Match, extract: Ints, size: int, best: Floats) -> None:
+    """Raises `best` to half of ROUGE-1's and ROUGE-2's F1 with each sentence in the extract.
+
+    `extract[1 : size + 1]` has the sentences chosen so far, in document order.
+    """
+    starts, words, bigrams, table = match.starts, match.words, match.bigrams, match.bigram_table
+    words_left, bigrams_left = match.word_counts, match.bigram_counts
+    word_hits = bigram_hits = 0  # of the chosen sentences, without the seams between them
+    length = len(match.reference_words)
+    trial, seams = zeros(size + 1), zeros(size)
+    for at in range(1, size + 1):
+        trial[at] = extract[at]
+        start, end = starts[extract[at]], starts[extract[at] + 1]
+        word_hits += _take(words_left, words, start, end)
+        bigram_hits += _take(bigrams_left, bigrams, start + 1, end)
+        length += end - start
+    place = 0  # of the sentence on trial, among the chosen ones
+    for sentence in range(len(starts) - 1):
+        start, end = starts[sentence], starts[sentence + 1]
+        trial[place] = sentence
+        if place < size and trial[place + 1] == sentence:
+            place += 1
+        elif start < end:
+            for at in range(size):
+                last, first = starts[trial[at] + 1] - 1, starts[trial[at + 1]]
+                seams[at] = _bigram(table, words[last], words[first])
+            ones = word_hits + _take(words_left, words, start, end)
+            twos = bigram_hits + _take(bigrams_left, bigrams, start + 1, end)
+            twos += _take(bigrams_left, seams, np.int64(0), size)
+            _put_back(bigrams_left, seams, np.int64(0), size)
+            _put_back(words_left, words, start, end)
+            _put_back(bigrams_left, bigrams, start + 1, end)
+            both = length + end - start  # F1 is twice the hits over both lengths.
+            best[sentence, 0] = max(best[sentence, 0], ones / both)
+            best[sentence, 1] = max(best[sentence, 1], twos / max(both - 2, 1))
+    for at in range(1, size + 1):
+        start, end = starts[extract[at]], starts[extract[at] + 1]
+        _put_back(words_left, words, start, end)
+        _put_back(bigrams_left, bigrams, start + 1, end)
+
+
 @kernel
-def choose_greedily(documents: Corpus, references: Corpus, chosen: Ints) -> None:
-    """Fills each row of `chosen` with sentences, for as long as ROUGE-1 + ROUGE-2 F1 rises."""
+def choose_greedily(documents: Corpus, references: Corpus, firsts: Ints, chosen: Ints) -> None:
+    """Fills each row of `chosen` with sentences, for as long as ROUGE-1 + ROUGE-2 F1 rises.
+
+    A document's references begin at its place in `firsts`, and each metric takes their best.
+    """
     for document in range(len(chosen)):
-        match = _match(documents, references, document)
-        starts, words, bigrams, table = match.starts, match.words, match.bigrams, match.bigram_table
-        words_left, bigrams_left = match.word_counts, match.bigram_counts
-        # The chosen sentences in document order, with the one on trial at `place` among them.
-        extract, seams = zeros(chosen.shape[1] + 1), zeros(chosen.shape[1])
-        word_hits = bigram_hits = 0  # of the chosen sentences, without the seams between them
-        length, best_score = len(match.reference_words), 0.0
+        own = range(firsts[document], firsts[document + 1])
+        matches = [_match(documents, document, references, number) for number in own]
+        extract, best_score = zeros(chosen.shape[1] + 1), 0.0
         for size in range(chosen.shape[1]):
-            best, place = -1, 0
-            for sentence in range(len(starts) - 1):
-                start, end = starts[sentence], starts[sentence + 1]
-                extract[place] = sentence
-                if place < size and extract[place + 1] == sentence:
-                    place += 1
-                elif start < end:
-                    for at in range(size):
-                        last, first = starts[extract[at] + 1] - 1, starts[extract[at + 1]]
-                        seams[at] = _bigram(table, words[last], words[first])
-                    ones = word_hits + _take(words_left, words, start, end)
-                    twos = bigram_hits + _take(bigrams_left, bigrams, start + 1, end)
-                    twos += _take(bigrams_left, seams, np.int64(0), size)
-                    _put_back(bigrams_left, seams, np.int64(0), size)
-                    _put_back(words_left, words, start, end)
-                    _put_back(bigrams_left, bigrams, start + 1, end)
-                    both = length + end - start
-                    score = ones / both + twos / max(both - 2, 1)  # F1 is 2 hits / both lengths.
-                    if score > best_score + _LEAST_GAIN:
-                        best, best_score = sentence, score
+            scores = np.zeros((len(matches[0].starts) - 1, 2))
+            for match in matches:
+                _try_each(match, extract, size, scores)
+            best = -1
+            for sentence in range(len(scores)):
+                score = scores[sentence, 0] + scores[sentence, 1]
+                if score > best_score + _LEAST_GAIN:
+                    best, best_score = sentence, score
             if best < 0:
                 break
             chosen[document, size] = best
-            start, end = starts[best], starts[best + 1]
-            word_hits += _take(words_left, words, start, end)
-            bigram_hits += _take(bigrams_left, bigrams, start + 1, end)
-            length += end - start
-            # Sort it in, moving all up by one so that the next round starts at place 0.
-            extract[size] = best
-            for at in range(size, -1, -1):
-                if at and extract[at - 1] > extract[at]:
-                    extract[at - 1], extract[at] = extract[at], extract[at - 1]
-                extract[at + 1] = extract[at]
+            at = size + 1
+            while at > 1 and extract[at - 1] > best:
+                extract[at] = extract[at - 1]
+                at -= 1
+            extract[at] = best

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from itertools import chain
+from typing import Any
 
 import pyarrow as pa
 
 from harness.errors import unknown
 from harness.rouge.scripts import words_of_any_script
-from harness.tokens import Tokens, offsets_of
+from harness.tokens import References, Tokens, offsets_of
 
 
 def _perl_bytes(sentence: str) -> bytes:
@@ -45,3 +46,14 @@ def tokenize(documents: Sequence[Sequence[str]] | pa.Array, profile: str = "roug
     sentences = list(map(_FOLDINGS[profile], chain.from_iterable(documents)))
     ids, starts = stem_ids(sentences, perl=profile == "perl")
     return Tokens(ids, starts, offsets_of([len(document) for document in documents]))
+
+
+def tokenize_references(
+    documents: Sequence[Sequence[str] | Sequence[Sequence[str]]], profile: str = "rouge-score"
+) -> References:
+    """For each document, one reference as a list of sentences, or a list of such."""
+    groups: list[Any] = [
+        [each] if not len(each) or isinstance(each[0], str) else each for each in documents
+    ]
+    tokens = tokenize(list(chain.from_iterable(groups)), profile)
+    return References(tokens, offsets_of([len(group) for group in groups]))

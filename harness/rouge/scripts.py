@@ -1,25 +1,23 @@
-"""Text outside ASCII: its words, and a check that an ASCII profile is not about to drop them."""
+"""Text outside ASCII: its words, and whether an ASCII profile would damage them."""
 
+import re
 import unicodedata
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from harness.errors import InputError
+from harness.progress import ignore
 
-_SAMPLED_DOCUMENTS = 1_000
-# A lost letter breaks its word, so one letter in 50 damages about one word in 10.
-_MOST_LOST_LETTERS = 0.02
-# A few names are a large share of a short text, but no sign of another language.
-_LETTERS_OF_A_FEW_NAMES = 50
-_MOST_LOST_DOCUMENTS = 0.01
-
-_ASCII = bytes(range(128))
-_NOT_LETTERS = bytes(code for code in range(256) if not bytes([code]).isalpha())
+# English has a foreign name now and then, but hardly another word with such a letter. In German,
+# the least accented of the large languages, about one in 25 has.
+_MOST_COMMON_WORDS, _A_FEW_COMMON_WORDS = 0.01, 1
+_MOST_WORDS, _A_FEW_WORDS = 0.05, 20
+_MOST_LOST_TEXTS = 0.01
+_LOST_LETTER = re.compile(r"[^\W\d\x00-\xbf]|[\u0300-\u036f]")
 
 
 @cache
@@ -40,37 +38,74 @@ def words_of_any_script(text: str) -> list[str]:
     return _word_pattern().findall(unicodedata.normalize("NFKC", folded))
 
 
+@dataclass
+class Damage:
+    """What dropping the letters outside ASCII does to some texts, counted over all of them."""
+
+    texts: int = 0
+    words: int = 0
+    damaged: int = 0  # words
+    common: int = 0  # damaged words that are not names
+    lost_texts: int = 0  # in which most words are damaged
+    letter: str = ""  # one that is dropped
+
+    def add(self, pieces: Sequence[str]) -> None:
+        text = " ".join(pieces)
+        words = text.count(" ") + 1
+        self.texts += 1
+        self.words += words
+        if text.isascii():
+            return
+        foreign = (word for word in text.split() if not word.isascii())
+        damaged = [found for word in foreign if (found := _LOST_LETTER.search(word))]
+        self.damaged += len(damaged)
+        self.common += sum(not found.string.istitle() for found in damaged)
+        is_lost = 2 * len(damaged) > words
+        self.lost_texts += is_lost
+        if damaged and (is_lost or not self.letter):
+            self.letter = damaged[0][0]
+
+    @property
+    def is_serious(self) -> bool:
+        return (
+            self.common > max(_MOST_COMMON_WORDS * self.words, _A_FEW_COMMON_WORDS)
+            or self.damaged > max(_MOST_WORDS * self.words, _A_FEW_WORDS)
+            or self.lost_texts > _MOST_LOST_TEXTS * self.texts
+        )
+
+    def __str__(self) -> str:
+        name, accented = unicodedata.name(self.letter, "unnamed").split()[0], "accented Latin"
+        script = {"CJK": "Han", "LATIN": accented, "COMBINING": accented}.get(name, name.title())
+        share = self.damaged / self.words
+        return f"{share:.0%} of the words have letters outside ASCII ({script} script)"
+
+    @classmethod
+    def of(cls, texts: Iterable[Sequence[str]]) -> "Damage":
+        damage = cls()
+        for text in texts:
+            damage.add(text)
+        return damage
+
+
+def choose_profile(
+    asked: str | None, damages: Iterable[Damage], say: Callable[[str], None] = ignore
+) -> str:
+    """By default one that keeps the words, given a count for each kind of text in a corpus."""
+    serious = next((damage for damage in damages if damage.is_serious), None)
+    if serious and asked is None:
+        say(f"{serious}, so ROUGE takes the 'unicode' profile.")
+    elif serious and asked != "unicode":
+        say(f"Warning: {serious}, which the {asked!r} profile drops.")
+    return asked or ("unicode" if serious else "rouge-score")
+
+
 def check_script(documents: Sequence[Sequence[str]] | pa.Array, profile: str) -> None:
-    """Refuse text that `profile` would drop or break much of, judging by an even sample."""
-    if profile == "unicode":
-        return
-    rows = np.linspace(0, len(documents) - 1, min(len(documents), _SAMPLED_DOCUMENTS), dtype=int)
-    lost: Counter[str] = Counter()
-    letters = lost_documents = 0
-    for row in rows.tolist():
-        document = documents[row]
-        text = " ".join(document.as_py() if isinstance(document, pa.Scalar) else document)
-        utf8 = unicodedata.normalize("NFC", text).encode(errors="ignore")
-        kept = len(utf8.translate(None, _NOT_LETTERS))
-        dropped = list(filter(str.isalpha, utf8.translate(None, _ASCII).decode()))
-        lost.update(dropped)
-        letters += kept + len(dropped)
-        lost_documents += len(dropped) > kept
-    if lost.total() > _MOST_LOST_LETTERS * letters + _LETTERS_OF_A_FEW_NAMES:
-        extent = f"{lost.total() / letters:.0%} of the letters are"
-    elif lost_documents > _MOST_LOST_DOCUMENTS * len(rows):
-        extent = f"{lost_documents / len(rows):.0%} of the texts are mostly"
-    else:
-        return
-    scripts: Counter[str] = Counter()
-    for letter, count in lost.items():
-        scripts[_script(letter)] += count
-    raise InputError(
-        f"{extent} outside ASCII ({scripts.most_common(1)[0][0]} script), and the {profile!r} "
-        "ROUGE profile drops such letters. Use the 'unicode' profile: --rouge unicode."
+    """Refuse text that `profile` would drop or break much of."""
+    damage = Damage.of(
+        documents.to_pylist() if isinstance(documents, pa.Array | pa.ChunkedArray) else documents
     )
-
-
-def _script(letter: str) -> str:
-    first_word = unicodedata.name(letter, "unnamed").split()[0].title()
-    return {"Cjk": "Han", "Latin": "accented Latin"}.get(first_word, first_word)
+    if profile != "unicode" and damage.is_serious:
+        raise InputError(
+            f"{damage}, which the {profile!r} ROUGE profile drops. Use the 'unicode' profile: "
+            "--rouge unicode."
+        )

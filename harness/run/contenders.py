@@ -54,19 +54,23 @@ class Contender:
         )
 
 
-def make_system(name: str, entry: Entry, scale: Scale, changes: Mapping[str, Any]) -> System:
+def make_system(
+    name: str, entry: Entry, scale: Scale, changes: Mapping[str, Any], length: int = 3
+) -> System:
     cls = load_class(entry.location)
-    values = {**cls.scales.get(scale, {}), **changes}
+    values = {**cls.for_length(length), **cls.scales.get(scale, {}), **changes}
     system = cls(checked(cls.Settings, values, f"Bad setting for {name}"))
     system.name = name
     return system
 
 
-def contenders_of(suite: Suite, options: RunOptions, scale: Scale) -> list[Contender]:
+def contenders_of(
+    suite: Suite, options: RunOptions, scale: Scale, length: int = 3
+) -> list[Contender]:
     """The untrained first. A variant's change outranks `--set`, which outranks the suite."""
     checkpoints = _checkpoints(options.checkpoints)
     known = known_systems(options.plugins)
-    entries = _chosen(known, suite, options, checkpoints)
+    entries = _chosen(known, suite, options, checkpoints, length)
     fields = {name: [*load_class(e.location).Settings.model_fields] for name, e in entries.items()}
     for key in suite.settings:
         if key.rpartition(".")[0] not in known.keys() - entries.keys():
@@ -80,13 +84,16 @@ def contenders_of(suite: Suite, options: RunOptions, scale: Scale) -> list[Conte
     for name, entry in entries.items():
         folder, record = checkpoints.get(name, (None, None))
         changes = record.portable_settings if record else {}
+        changes.pop("sentences", None)  # it is that of the corpus that it was trained on
         changes |= _changes_for(name, fields[name], suite.settings)
         changes |= _changes_for(name, fields[name], options.settings)
         variants = [v for v in suite.variants if v.system == name]
         if record:  # the other variants would need a training
             variants = [variant for variant in variants if variant.set.keys() <= FREE_SETTINGS]
         for variant in (None, *variants):
-            system = make_system(name, entry, scale, changes | (variant.set if variant else {}))
+            system = make_system(
+                name, entry, scale, changes | (variant.set if variant else {}), length
+            )
             if record and folder and isinstance(system, TrainedSystem):
                 system.vocabulary = Vocabulary(folder)
                 system.extended = record.blueprint.get("extended", False)
@@ -112,8 +119,12 @@ def _chosen(
     suite: Suite,
     options: RunOptions,
     checkpoints: Collection[str],
+    length: int,
 ) -> dict[str, Entry]:
-    wanted = options.systems or [*(suite.systems or SYSTEMS), *known.keys() - SYSTEMS.keys()]
+    usual = suite.systems or [name for name in SYSTEMS if name != "lead"]
+    if "lead-3" in usual and length != 3:
+        usual = [*usual, "lead"]
+    wanted = options.systems or [*usual, *known.keys() - SYSTEMS.keys()]
     for name in [*wanted, *checkpoints, *(variant.system for variant in suite.variants)]:
         if name not in known:
             raise unknown("system", name, known)

@@ -16,7 +16,7 @@ def scored_predictions(
     ids: Sequence[str],
     indices: Sequence[Sequence[int]],
     summaries: Sequence[Sequence[str]],
-    references: Sequence[Sequence[str]],
+    references: Sequence[Sequence[Sequence[str]]],
     profile: str,
 ) -> pa.Table:
     scores = 100 * rouge.score_texts(summaries, references, profile)

@@ -20,7 +20,6 @@ def rescore(path: Path, profile: str) -> Path:
     if run.rouge == profile:
         return path
     test = original.test_documents(run)
-    rouge.check_script(test["reference"].to_pylist(), profile)
     run.rouge = profile
     rescored = RunFolder(path / f"rescored-{profile}")
     with rescored.lock():
@@ -41,7 +40,7 @@ def rescore(path: Path, profile: str) -> Path:
                 stored["id"],
                 stored["indices"],
                 stored["sentences"],
-                part["reference"].to_pylist(),
+                part["references"].to_pylist(),
                 profile,
             )
             for name, value in means_of(predictions).items():

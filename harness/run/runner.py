@@ -22,7 +22,7 @@ from harness.run.pool import Pool, TaskFailed
 from harness.run.scales import describe_data, open_corpus, scale_of
 from harness.suite import load_suite
 
-_TEST_COLUMNS = ["id", "source", "sentences", "reference", "length", "oracle"]
+_TEST_COLUMNS = ["id", "source", "sentences", "references", "length", "oracle"]
 
 
 @dataclass(frozen=True)
@@ -43,20 +43,21 @@ def make_plan(options: RunOptions, listener: Listener = ignore) -> Plan:
     """Checks all input and prepares the data, and writes nothing into the run folder."""
     suite = load_suite(options.suite)
     scale = scale_of(options, listener)
-    contenders = contenders_of(suite, options, scale)  # finds a typo before any download
+    contenders_of(suite, options, scale, length=1)  # finds a typo before any download
     for name in options.outputs:
         check_new_name(name, known_systems(options.plugins))
     suite_name = Path(options.suite).stem
     folder = RunFolder(options.out or Path("runs", f"{suite_name}-{scale}"))
     _earlier_run(folder)
     corpus = open_corpus(options, scale, listener)
+    contenders = contenders_of(suite, options, scale, corpus.summary_length.sentences)
     if "train" not in corpus.source.splits and not options.systems:
         listener(f"{corpus.source.name} has no train split, so no system is trained.")
         contenders = [each for each in contenders if not each.trains] or contenders
     systems = dict.fromkeys(contender.system.name for contender in contenders)
     listener(f"Running {suite_name} at {scale} scale: {', '.join(systems)}")
-    test = corpus.split("test")
-    outputs = [Outputs(name, path, test) for name, path in options.outputs.items()]
+    corpus.split("test")
+    outputs = [Outputs(name, path, corpus) for name, path in options.outputs.items()]
     planner = Planner(corpus, folder.path / "cells", listener)
     jobs = planner.jobs(contenders, options.seeds, train_on_each=scale == "paper")
     run = Run(
@@ -64,7 +65,7 @@ def make_plan(options: RunOptions, listener: Listener = ignore) -> Plan:
         suite=suite_name,
         report=suite.report,
         scale=scale,
-        rouge=options.rouge,
+        rouge=corpus.profile,
         command=options.model_copy(update={"scale": scale, "out": None}).command(),
         data=describe_data(corpus),
         results=[],
@@ -98,7 +99,7 @@ def carry_out(plan: Plan, pool: Pool, listener: Listener = ignore) -> Run:
         folder.write(run)
 
     if not is_intact((folder.path / run.data.test).parent):
-        test = plan.corpus.split("test").with_oracle(3, listener).open()
+        test = plan.corpus.split("test").with_oracle(run.data.summary_length, listener).open()
         folder.write_test_documents(run.data.test, test.table.select(_TEST_COLUMNS))
     cells = sum(len(job.contenders) * len(job.corpora) for job in plan.jobs)
     listener(Advance("Cells", 0, cells))

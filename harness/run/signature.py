@@ -21,6 +21,7 @@ def signature(run: Run, result: Result) -> str:
         "scale": run.scale,
         "splitter": run.data.splitter,
         "rouge": run.rouge,
+        **({"references": f"best-of-{most}"} if (most := run.data.most_references) > 1 else {}),
         "selection": selection_name(result.settings),
         "encoder": result.description.encoder or "none",
         "seed": result.seed,

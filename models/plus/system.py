@@ -4,7 +4,7 @@ Shapes: d documents of at most s sentences, g n-grams, m mentions, u units.
 """
 
 import math
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from harness.data.documents import Documents
+from harness.data.length import LONGEST
 from harness.settings import SummaryLength
 from models.framing import Framed
 from models.long_trans_extr import LongTransExtr, LongTransExtrNetwork, LongTransExtrSettings
@@ -115,7 +116,7 @@ class LongTransPlusNetwork(LongTransExtrNetwork):
         self, documents: Documents, phase: str, rng: np.random.Generator
     ) -> tuple[Batch, Targets]:
         batch, keys = self._collate(documents)
-        references = documents.reference_words
+        references = documents.closest_references(self.settings.label_sentences)
         lengths = torch.from_numpy(references.document_lengths)
         return batch, Targets(counts_in(references, keys), lengths)
 
@@ -165,3 +166,8 @@ class LongTransPlus(LongTransExtr):
         scale: settings | {"head_rate": 5e-3, "units": 48, "buckets": 2**15}
         for scale, settings in LongTransExtr.scales.items()
     }
+
+    @classmethod
+    def for_length(cls, sentences: int) -> dict[str, Any]:
+        """It ends a summary itself, so its `sentences` is only a generous cap."""
+        return {"label_sentences": sentences, "sentences": min(2 * sentences + 2, LONGEST)}

@@ -10,7 +10,7 @@ from torch.nn import functional as F
 
 from harness import rouge
 from harness.data.documents import Documents
-from harness.tokens import Tokens
+from harness.tokens import References, Tokens
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Judge:
     """A batch's words and references, which stay on the host."""
 
     words: Tokens
-    references: Tokens
+    references: References
 
     @classmethod
     def of(cls, documents: Documents) -> Self:

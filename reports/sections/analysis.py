@@ -6,7 +6,7 @@ import numpy as np
 
 from reports.measured import Entry, Measured, numbers
 from reports.model import Panel, Plot, Series
-from reports.published import LEAD, ORACLE, PROPOSED, RIVAL
+from reports.published import ORACLE, PROPOSED, RIVAL
 
 _MOST_LINES = 4
 _LENGTH_BINS = 5
@@ -18,7 +18,7 @@ def analysis_plots(measured: Measured) -> list[Plot]:
     if not corpus.competitors:
         return []
     ranked = sorted(corpus.competitors, key=lambda name: -corpus.estimates[name].mean[0])
-    names = dict.fromkeys([PROPOSED, RIVAL, LEAD, *ranked])
+    names = dict.fromkeys([PROPOSED, RIVAL, corpus.lead, *ranked])
     shown = [corpus.finished[name] for name in names if name in corpus.finished][:_MOST_LINES]
     plots = [_by_length(measured, shown), _positions(measured, shown), _against_cost(measured)]
     return [plot for plot in plots if plot.panels[0].series]
@@ -32,9 +32,9 @@ def _by_length(measured: Measured, entries: list[Entry]) -> Plot:
     axis = "Median words of equal-sized groups"
     series = [Series(name, words, mean.tolist()) for name, mean in means.items()]
     panels = [Panel("line", axis, "ROUGE-1", series)]
-    if LEAD in means and len(means) > 1:
-        gains = [Series(name, words, (mean - means[LEAD]).tolist()) for name, mean in means.items()]
-        panels.append(Panel("line", axis, f"ROUGE-1 over {LEAD}", gains))
+    if (lead := measured.main.lead) in means and len(means) > 1:
+        gains = [Series(name, words, (mean - means[lead]).tolist()) for name, mean in means.items()]
+        panels.append(Panel("line", axis, f"ROUGE-1 over {lead}", gains))
     return Plot("length", measured.title("ROUGE by document length", entries), panels)
 
 

@@ -110,10 +110,11 @@ def _epoch_table(measured: Measured, study: AttentionStudy | None) -> Table:
         megabytes, hours = published.ATTENTION.get(mode, (None, None))
         quoted = [cells.quoted(hours), cells.quoted(megabytes, ",")]
         rows.append(Row([Cell(MODES[mode]), *figures, *quoted]))
-    notes = [
+    notes = []
+    on_published = (
         'The paper measured an RTX 3090. Its "Global" stands beside every token global, '
         "but may mean dense attention."
-    ]
+    )
     if study:
         batches = sorted({cost.documents for cost in own.values() if cost.documents})
         notes += [
@@ -122,7 +123,7 @@ def _epoch_table(measured: Measured, study: AttentionStudy | None) -> Table:
             *_memory_notes(list(own.values())),
         ]
     quoted_columns = [Column("Hours", "Published"), Column("GPU MB", "Published")]
-    return Table(
+    table = Table(
         "table-6",
         measured.title("Table 6. Time and memory of training", (), bool(study and study.stand_in)),
         [_MODE, Column("Hours an epoch"), *_MEMORY_COLUMNS, *quoted_columns],
@@ -130,6 +131,7 @@ def _epoch_table(measured: Measured, study: AttentionStudy | None) -> Table:
         [*_failures(list(own.values())), *notes],
         _signature(measured, study) if study else "",
     )
+    return measured.beside_published(table, on_published)
 
 
 def _milliseconds(cost: AttentionCost) -> list[float]:

@@ -50,7 +50,8 @@ def _document(corpus: Corpus, names: list[str], row: int) -> Document:
             text = []
         extracts.append(Extract(name, indices, text, entry.scores[0, row].round(2).tolist()))
     left_out = len(stored["sentences"]) - len(sentences)
-    identifier, reference = clip(stored["id"], 100), _bounded(stored["reference"])
+    lines = [line for reference in stored["references"] for line in ("or:", *reference)]
+    identifier, reference = clip(stored["id"], 100), _bounded(lines[1:])
     return Document(identifier, stored["source"], sentences, left_out, reference, extracts)
 
 

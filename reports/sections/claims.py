@@ -29,7 +29,7 @@ def claims(measured: Measured) -> Section:
     entries = [e for name, e in measured.main.finished.items() if name in (PROPOSED, RIVAL)]
     study = measured.run.attention
     stand_in = any(entry.first.description.stand_in for entry in entries)
-    caveats = measured.caveats(stand_in or bool(study and study.stand_in))
+    caveats = measured.caveats(stand_in or bool(study and study.stand_in), trained=True)
     if not caveats and measured.run.scale != "paper":
         caveats = [f"{measured.run.scale} scale"]
     findings = {
@@ -88,7 +88,8 @@ def _beats_rival(measured: Measured) -> Iterator[_Finding]:
     p_values = holm(difference.p_value[_CLAIMED_METRICS])
     for metric, p_value in zip(_CLAIMED_METRICS, p_values, strict=True):
         claimed = COMBINED[PROPOSED][metric] - COMBINED[RIVAL][metric]
-        evidence = f"{_evidence(difference, metric, p_value)} (published {claimed:+.2f})"
+        evidence = _evidence(difference, metric, p_value)
+        evidence += f" (published {claimed:+.2f})" * measured.is_cnn_dailymail
         yield _Finding(METRIC_NAMES[metric], _direction(difference.mean[metric], p_value), evidence)
 
 

@@ -1,6 +1,6 @@
 """Tables 1 and 5: how many documents there are, and how long."""
 
-from harness.results import CORPORA, SplitSummary
+from harness.results import CORPORA, Data, SplitSummary
 from reports import cells, published
 from reports.measured import Measured
 from reports.model import Cell, Column, Row, Table, number
@@ -23,15 +23,26 @@ def sizes(measured: Measured) -> Table:
         notes.append("n/a: the data has no such split, or no system needed it and it was not read.")
     if data.leaked:
         notes.append(f"Test articles that are also training articles: {data.leaked:,}.")
+    notes += _readings(data)
     names = [Column(name, "Measured") for name in ("In the source", "Empty", "Used")]
-    return Table(
+    table = Table(
         "table-1",
         measured.title("Table 1. Documents"),
         [Column("Split", numeric=False), *names, Column("Published")],
         rows,
-        [*notes, published.SPLITS_NOTE],
+        notes,
         f"data:{data.name}|scale:{measured.run.scale}|limit:{data.limit or 'none'}",
     )
+    return measured.beside_published(table, published.SPLITS_NOTE)
+
+
+def _readings(data: Data) -> list[str]:
+    """Which columns were read and how, once for the splits that agree."""
+    splits: dict[str, list[str]] = {}
+    for split in data.splits:
+        if text := "; ".join(f"{role} from {how}" for role, how in split.reading.items()):
+            splits.setdefault(text, []).append(split.split)
+    return [f"Columns ({', '.join(names)}): {text}." for text, names in splits.items()]
 
 
 def lengths(measured: Measured) -> Table:
@@ -49,7 +60,7 @@ def lengths(measured: Measured) -> Table:
     read_splits = [name for name in _SPLITS if any(split.split == name for split in data.splits)]
     columns = [Column(name, "Measured") for name in ("Documents", "Words", "Sentences")]
     columns += [Column(name, "Published") for name in ("Words", "Sentences")]
-    return Table(
+    table = Table(
         "table-5",
         measured.title("Table 5. Mean document length"),
         [Column("Corpus", numeric=False), *columns],
@@ -57,6 +68,7 @@ def lengths(measured: Measured) -> Table:
         [f"Over the splits that were read: {', '.join(read_splits)}."],
         f"data:{data.name}|scale:{measured.run.scale}|splitter:{data.splitter}",
     )
+    return measured.beside_published(table)
 
 
 def _by_corpus(measured: Measured) -> dict[str, dict[str, SplitSummary]]:

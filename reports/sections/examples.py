@@ -6,7 +6,7 @@ from itertools import groupby, takewhile
 
 import numpy as np
 
-from harness.rouge import tokenize
+from harness.rouge import score_texts, tokenize
 from reports import published
 from reports.measured import Corpus, Entry, Measured
 from reports.model import Block, Example, Paragraph, Passage, Section, Span
@@ -41,15 +41,25 @@ def examples(measured: Measured) -> Section:
 
 def example(title: str, corpus: Corpus, entries: Sequence[Entry], row: int) -> Example:
     """One document's reference above the first seed's summary from each system."""
-    reference = [_Sentence(text) for text in _bounded(corpus.documents["reference"][row].as_py())]
+    references = corpus.documents["references"][row].as_py()
+    closest = _closest(references, entries[0].predictions[0]["sentences"][row].as_py())
+    reference = [_Sentence(text) for text in _bounded(closest)]
     passages = []
     for entry in entries:
         summary = [_Sentence(s) for s in _bounded(entry.predictions[0]["sentences"][row].as_py())]
         _match(summary, reference)
         scores = " / ".join(f"{score:.2f}" for score in entry.scores[0, row])
         passages.append(Passage(f"{entry.name} (ROUGE {scores})", [s.spans() for s in summary]))
-    passages.insert(0, Passage("Reference", [sentence.spans() for sentence in reference]))
+    label = f"Reference (the closest of {len(references)})" if references[1:] else "Reference"
+    passages.insert(0, Passage(label, [sentence.spans() for sentence in reference]))
     return Example(f"{title}: {clip(corpus.documents['id'][row].as_py(), 40)}", passages)
+
+
+def _closest(references: list[list[str]], summary: list[str]) -> list[str]:
+    if len(references) == 1:
+        return references[0]
+    scores = score_texts([summary] * len(references), references, "unicode")
+    return references[scores[:, 0, 2].argmax()]
 
 
 def _match(summary: Sequence["_Sentence"], reference: Sequence["_Sentence"]) -> None:

@@ -12,15 +12,12 @@ def overview(measured: Measured) -> Section:
         f"{count(measured.main.documents.num_rows, 'document')} of {run.data.name}"
         f"{f' ({run.data.note})' if run.data.note else ''}."
     )
+    if run.data.length_reason:
+        length = count(run.data.summary_length, "sentence")
+        summary += f" The default summary length is {length}: {run.data.length_reason}."
     blocks: list[Block] = [Command(run.command), Paragraph(summary)]
-    caveats = measured.caveats(any(result.description.stand_in for result in run.results))
-    if caveats and run.report == "paper-tables":
-        blocks.append(
-            Paragraph(
-                f"This is not the paper's experiment ({', '.join(caveats)}). Compare the measured "
-                "systems with each other. The published figures are for the whole of CNN/DailyMail."
-            )
-        )
+    if run.report == "paper-tables" and (standing := _standing(measured)):
+        blocks.append(Paragraph(standing))
     if failed := [result for result in run.results if result.status == "failed"]:
         names = ", ".join(dict.fromkeys(result.system for result in failed))
         text = f"{count(len(failed), 'cell')} failed ({names}). The tables' notes say why."
@@ -33,3 +30,21 @@ def overview(measured: Measured) -> Section:
         )
         blocks.append(Paragraph(text, warning=True))
     return Section("The run", blocks)
+
+
+def _standing(measured: Measured) -> str:
+    """How far the scores can be held against the published ones."""
+    run, systems = measured.run, [result.description for result in measured.run.results]
+    caveats = ", ".join(
+        measured.caveats(any(s.stand_in for s in systems), any(s.trained for s in systems))
+    )
+    if not measured.is_cnn_dailymail:
+        return "The paper's published figures are for CNN/DailyMail, so none is shown."
+    if run.data.complete_test:
+        text = "The test set is complete, so the scores are comparable with the published ones."
+        text += " Most of those were scored as by --rouge perl." * (run.rouge != "perl")
+        return text + f" The training is not the paper's ({caveats})." * bool(caveats)
+    return caveats and (
+        f"This is not the paper's experiment ({caveats}). Compare the measured systems with each "
+        "other. The published figures are for the whole of CNN/DailyMail."
+    )

@@ -9,11 +9,15 @@ from reports import cells, published
 from reports.measured import Corpus, Entry, Measured
 from reports.model import Cell, Column, Paragraph, Row, Table, number
 
-LEGEND = (
-    "F1 x 100, ± half the 95% interval. Bold is the best, the oracle aside. * is below the best, "
-    "and ↑ or ↓ above or below lead-3, by a paired test at 5% with Holm's correction."
-)
 _SYSTEM = Column("System", numeric=False)
+
+
+def _legend(corpus: Corpus) -> str:
+    return (
+        "F1 x 100, ± half the 95% interval. Bold is the best, the oracle aside. * is below the "
+        f"best, and ↑ or ↓ above or below {corpus.lead}, by a paired test at 5% with Holm's "
+        "correction."
+    )
 
 
 def combined(measured: Measured) -> Table:
@@ -21,11 +25,11 @@ def combined(measured: Measured) -> Table:
     corpus = measured.main
     names = corpus.in_order(published.COMBINED)
     title = f"Table 2. ROUGE on {corpus.label}"
-    notes = [LEGEND, *published.COMBINED_NOTES]
+    notes = [_legend(corpus), *published.COMBINED_NOTES]
     return _beside(measured, corpus, "table-2", title, names, published.COMBINED, notes)
 
 
-def same_decoder(measured: Measured) -> Table:
+def same_decoder(measured: Measured) -> list[Table]:
     """Table 3: the paper's five systems, their variants, and systems that it does not know."""
     corpus = measured.main
     others = {*published.COMBINED, *published.CONTROLS} - set(published.SAME_DECODER)
@@ -39,12 +43,12 @@ def same_decoder(measured: Measured) -> Table:
     table = _beside(measured, corpus, "table-3", title, names, published.SAME_DECODER, notes)
     # Encoders are this table's subject, so a system that has not run shows the paper's.
     rows = []
-    for name, row in zip(names, table.rows, strict=True):
-        if name not in corpus.entries:
+    for row in table.rows:
+        if (name := row.cells[0].text) not in corpus.entries:
             encoders = [Cell(encoder, style="faint") for encoder in published.ENCODERS[name]]
             row = Row([*row.cells[:-3], *encoders, Cell()])
         rows.append(row)
-    return replace(table, rows=rows)
+    return [replace(table, rows=rows)] if rows else []
 
 
 def by_publisher(measured: Measured) -> list[Table | Paragraph]:
@@ -77,7 +81,7 @@ def unvaried(measured: Measured) -> Table:
         measured.title("ROUGE of the unchanged systems", entries),
         [_SYSTEM, *cells.metric_columns()],
         rows,
-        [*cells.failures(entries), LEGEND],
+        [*cells.failures(entries), _legend(measured.main)],
         cells.signature(entries),
     )
 
@@ -110,8 +114,11 @@ def _beside(
     figures: Mapping[str, published.Rouge],
     notes: Sequence[str],
 ) -> Table:
+    """Of the notes, all but the first are on the published figures."""
     rows = []
     for name in names:
+        if name not in corpus.entries and not measured.is_cnn_dailymail:
+            continue
         # The paper gives some rows to one decimal, and they stay so.
         quoted = figures.get(name, (None,) * 3)
         spec = ".1f" if all(x is None or round(x, 1) == x for x in quoted) else ".2f"
@@ -123,10 +130,10 @@ def _beside(
     columns = [_SYSTEM, *cells.metric_columns("Measured"), *cells.metric_columns("Published")]
     described = ("Sentence encoder", "Document encoder", "Fidelity")
     columns += [Column(name, numeric=False) for name in described]
-    notes = [*cells.failures(entries), *notes]
-    return Table(
-        slug, measured.title(title, entries), columns, rows, notes, cells.signature(entries)
-    )
+    own = [*cells.failures(entries), notes[0]]
+    title = measured.title(title, entries)
+    table = Table(slug, title, columns, rows, own, cells.signature(entries))
+    return measured.beside_published(table, *notes[1:])
 
 
 def _about(system: Description) -> list[Cell]:
@@ -146,8 +153,8 @@ def _score(corpus: Corpus, name: str, metric: int) -> Cell:
 
     best, mean = corpus.best(metric), corpus.estimates[name].mean[metric]
     marks = "*" if differs(best) else ""
-    if differs(published.LEAD):
-        marks += "↑" if mean > corpus.estimates[published.LEAD].mean[metric] else "↓"
+    if differs(corpus.lead):
+        marks += "↑" if mean > corpus.estimates[corpus.lead].mean[metric] else "↓"
     top = best and name in corpus.competitors and mean == corpus.estimates[best].mean[metric]
     cell = cells.estimate(corpus.estimates[name], metric)
     return replace(cell, marks=marks, style="strong" if top else "plain")

@@ -18,7 +18,7 @@ from baselines.oracle import Oracle
 from baselines.random_control import RandomControl
 from baselines.sumbasic import SumBasic
 from harness.data.documents import Documents
-from harness.rouge import tokenize
+from harness.rouge import tokenize, tokenize_references
 from harness.selection import select
 from harness.settings import SystemSettings
 
@@ -30,7 +30,9 @@ def documents_of(articles, references=None):
         "id": [f"article-{number}" for number in range(len(articles))],
         "sentences": articles,
         "words": tokenize(articles).to_arrow(),
-        "reference_words": tokenize(references or [["w1 w2 cats"]] * len(articles)).to_arrow(),
+        "reference_words": tokenize_references(
+            references or [["w1 w2 cats"]] * len(articles)
+        ).to_arrow(),
     }
     return Documents(pa.table(columns))
 

@@ -7,6 +7,7 @@ from harness import rouge
 from harness.data.documents import Documents
 from harness.data.prepare import prepare_batch
 from harness.data.rows import Row
+from harness.data.text import Text
 from harness.registry import SYSTEMS
 from harness.run.contenders import make_system
 from harness.system import Fit
@@ -23,10 +24,20 @@ def system_of(name, encoder, **changes):
     return system
 
 
+def given(sentences):
+    return Text("test", sentences, "sentences")
+
+
 def documents_of(system, rows):
     """`rows` have an `article` and `highlights`, both lists of sentences."""
     records = [
-        Row("test", str(number), row.get("source"), row["article"], True, row["highlights"])
+        Row(
+            number,
+            str(number),
+            row.get("source"),
+            given(row["article"]),
+            [given(row["highlights"])],
+        )
         for number, row in enumerate(rows)
     ]
     table = prepare_batch(records, "rouge-score")

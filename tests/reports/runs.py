@@ -119,7 +119,7 @@ class MadeUpRun:
             "id": [f"story-{row}" for row in range(documents)],
             "source": self.sources.tolist() if publishers else [""] * documents,
             "sentences": self.articles,
-            "reference": [[article[0], article[3][:60]] for article in self.articles],
+            "references": [[[article[0], article[3][:60]]] for article in self.articles],
             "length": self.lengths,
             "oracle": [[0, 3]] * documents,
         }

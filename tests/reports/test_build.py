@@ -173,7 +173,7 @@ def test_positions_are_those_chosen(typical):
 def test_examples_give_the_same_content_the_same_number(tmp_path):
     run = MadeUpRun(tmp_path, 1, publishers=False, text="The mayor resigns, citing the floods.")
     documents = run.folder.test_documents(run.run).to_pydict()
-    documents["reference"] = [["Flooding is the cause", "Mayors resigned"]]
+    documents["references"] = [[["Flooding is the cause", "Mayors resigned"]]]
     run.folder.write_test_documents(run.run.data.test, pa.table(documents))
     (example,) = build_report(run.add("lead-3").write()).blocks(Example)
     reference, summary = example.passages

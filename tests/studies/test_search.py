@@ -71,11 +71,11 @@ def test_failed_trials_are_recorded_but_a_full_disk_costs_none(bench):
 
 
 def test_trials_that_differ_in_selection_share_their_scores(bench):
-    space = 'grid = true\n[space]\nsentences = [1, 2, "auto"]'
+    space = 'grid = true\n[space]\nsentences = [2, 3, "auto"]'
     url = f"sqlite:///{bench.folder}/study.db"
     study = bench.study(4, space, {"settings": {"dial.skill": 1}}, workers=2, storage=url)
     assert bench.calls("validation") == [1.0]
-    three, one, two, auto = (trial.rouge for trial in study.trials)
+    one, two, three, auto = (trial.rouge for trial in study.trials)
     assert three < two < one == auto == pytest.approx(100)
     assert study.test().corpora[0].scores == pytest.approx([100] * 3)
 

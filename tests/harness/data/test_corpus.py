@@ -74,5 +74,5 @@ def test_a_blind_view_has_no_answers(tmp_path):
     documents = split.with_oracle(3, print).open()
     assert documents.oracle == [[0], [0]]
     assert set(documents.blind().table.column_names) == {
-        *("id", "source", "sentences", "length", "digest", "words")
+        *("id", "row", "source", "sentences", "length", "digest", "words")
     }

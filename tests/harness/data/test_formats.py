@@ -74,7 +74,7 @@ def test_in_a_story_a_line_break_ends_a_sentence(tmp_path):
     assert read(tmp_path) == (
         ["abc"],
         [["A caption", "It rained.", "It stopped."]],
-        [["Rain came", "It went"]],
+        [[["Rain came", "It went"]]],
     )
 
 
@@ -86,7 +86,7 @@ def test_ready_split_sentences_are_kept(tmp_path):
     lists = write_rows(
         tmp_path / "lists.jsonl", [{"text": ["One . Two", "Three"], "summary": ["Four ."]}]
     )
-    assert read(presumm) == read(lists) == (["1"], [["One . Two", "Three"]], [["Four ."]])
+    assert read(presumm) == read(lists) == (["1"], [["One . Two", "Three"]], [[["Four ."]]])
 
 
 @pytest.mark.parametrize(
@@ -100,14 +100,11 @@ def test_ready_split_sentences_are_kept(tmp_path):
         ("a.jsonl", '{"article": "", "summary": "x"}', "no row with both"),
         ("a.jsonl", json.dumps({"article": "word " * 10**6, "summary": "x"}), "limit is 1,000,000"),
         ("a.jsonl", json.dumps({"article": ["A."] * 10**5, "summary": "x"}), "limit is 5,000"),
-        (
-            "a.jsonl",
-            json.dumps({"article": "Идёт дождь.", "summary": "Дождь"}),
-            "Cyrillic.*unicode",
-        ),
+        ("a.jsonl", '{"text": "A.", "gold": "B.", "target": "C."}', "'gold' or 'target'"),
+        ("a.source", "One.\n", "no a.target beside it"),
+        ("a.summary", "One.\n", "lacks XSum's"),
         ("a.csv", "article,summary\nOne, two,three\n", "line 2: malformed row"),
         ("a.csv", 'article,summary\n"Open,x\n', "line 2: malformed row"),
-        ("a.csv", "text,summary\n\"['A.', 'B.']\",x\n", "list written as text"),
         ("a.csv", "source,summary\ncnn,x\n", "no article column"),
         ("a.csv", "a,b\nOne,two\n", "no header row"),
         ("a.jsonl.gz", LINES, "damaged"),
@@ -133,3 +130,18 @@ def test_two_copies_of_a_split_are_not_joined(tmp_path):
     write_rows(tmp_path / "test-old.jsonl", ROWS)
     with pytest.raises(InputError, match="more than one test set"):
         read(tmp_path)
+
+
+def test_source_and_target_files_must_pair_and_both_key_the_cache(tmp_path):
+    (tmp_path / "test.source").write_text("One thing.\nTwo things.\n\n")
+    for target in ("A.", "B."):
+        (tmp_path / "test.target").write_text(f"{target}\nC.")
+        assert read(tmp_path)[2] == [[[target]], [["C."]]]
+    (tmp_path / "test.target").write_text("A.\n")
+    with pytest.raises(InputError, match="has a line 2"):
+        read(tmp_path)
+
+
+def test_a_quote_in_an_unquoted_tsv_joins_no_rows(tmp_path):
+    (tmp_path / "a.tsv").write_text('text\tsummary\nOne.\t"It opens\nTwo.\tIt closes"\n')
+    assert read(tmp_path / "a.tsv")[2] == [[['"It opens']], [['It closes"']]]

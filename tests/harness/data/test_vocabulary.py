@@ -6,6 +6,7 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, trainers
 from harness.data.documents import Documents
 from harness.data.prepare import prepare_batch
 from harness.data.rows import Row
+from harness.data.text import read_field
 from harness.data.vocabulary import Vocabulary
 
 PIECES = [*"ab c.,'-1é東\u0301\u200b\xa0\t\x1c😀", "  ", "'s", "the ", "[CLS]", "a b"]
@@ -18,7 +19,9 @@ def test_tokens_equal_those_of_whole_sentences(kind, tmp_path):
         ["a" + "".join(rng.choices(PIECES, k=rng.randint(0, 30))) for _ in range(rng.randint(1, 5))]
         for _ in range(100)
     ]
-    rows = [Row("test", str(n), None, each, True, ["a"]) for n, each in enumerate(articles)]
+    rows = [
+        Row(n, str(n), None, read_field(each, "", "article"), []) for n, each in enumerate(articles)
+    ]
     documents = Documents(prepare_batch(rows, "unicode")).take([*range(10, 60), 3])
 
     tokenizer = Tokenizer(models.BPE())

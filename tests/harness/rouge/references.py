@@ -16,10 +16,15 @@ def as_lines(sentences):
     return "\n".join(sentence.replace("\n", " ") for sentence in sentences)
 
 
+def alternatives(reference):
+    several = reference and not isinstance(reference[0], str)
+    return [*map(as_lines, reference if several else [reference])]
+
+
 def rouge_score(candidates, references):
     scorer = RougeScorer(KINDS, use_stemmer=True)
-    pairs = zip(map(as_lines, references), map(as_lines, candidates), strict=True)
-    return np.array([list(scorer.score(*pair).values()) for pair in pairs])
+    pairs = zip(map(alternatives, references), map(as_lines, candidates), strict=True)
+    return np.array([list(scorer.score_multi(*pair).values()) for pair in pairs])
 
 
 def run_perl(*arguments, **options):
@@ -34,11 +39,17 @@ def perl_script(candidates, references, folder):
     (folder / "all.exc").write_bytes(b"".join(map(Path.read_bytes, sorted(lists.glob("*.exc")))))
     run_perl(lists / "buildExeptionDB.pl", ".", "exc", "WordNet-2.0.exc.db", cwd=folder)
     (folder / "smart_common_words.txt").touch()
-    for number, pair in enumerate(zip(candidates, references, strict=True)):
-        for side, sentences in zip("cr", pair, strict=True):
-            (folder / f"{side}{number}").write_text(as_lines(sentences), "utf-8")
-    (folder / "pairs").write_text("".join(f"c{n} r{n}\n" for n in range(len(candidates))))
-    options = ["-e", ".", "-n", 2, "-m", "-d", "-r", 10, "-z", "SPL", "pairs"]
+    lines = []
+    for number, (candidate, reference) in enumerate(zip(candidates, references, strict=True)):
+        texts = {
+            f"{number}-{n}": t
+            for n, t in enumerate([as_lines(candidate), *alternatives(reference)])
+        }
+        for name, text in texts.items():
+            (folder / name).write_text(text, "utf-8")
+        lines.append(" ".join(texts) + "\n")
+    (folder / "pairs").write_text("".join(lines))
+    options = ["-e", ".", "-n", 2, "-m", "-f", "B", "-d", "-r", 10, "-z", "SPL", "pairs"]
     output = run_perl(RELEASE / "ROUGE-1.5.5.pl", *options, cwd=folder)
     scores = np.full((len(candidates), 3, 3), np.nan)
     for kind, number, *values in re.findall(

@@ -9,7 +9,16 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from harness.rouge import greedy_oracle, kernels, score, score_extracts, score_texts, tokenize
+from harness.rouge import (
+    closest_references,
+    greedy_oracle,
+    kernels,
+    score,
+    score_extracts,
+    score_texts,
+    tokenize,
+    tokenize_references,
+)
 from harness.rouge.scoring import _five_decimals
 from harness.tokens import Tokens
 from tests.harness.rouge.references import perl_script, random_texts, rouge_score
@@ -22,13 +31,19 @@ ODD_TEXTS = [
 ]
 
 
-@pytest.fixture(params=["short", "long", "real"])
+def several_references(count):
+    return [random_texts(100 + number, 1 + number % 4) for number in range(count)]
+
+
+@pytest.fixture(params=["short", "long", "several", "real"])
 def pairs(request):
     """Candidates and references. Long sentences span several machine words."""
     if request.param == "short":
         return random_texts(0, 300) + ODD_TEXTS, random_texts(1, 300) + ODD_TEXTS[::-1]
     if request.param == "long":
         return random_texts(2, 25, 3, 200), random_texts(3, 25, 3, 200)
+    if request.param == "several":
+        return random_texts(8, 200), several_references(200)
     articles = request.getfixturevalue("real_articles")[::4]
     return [sentences[:3] for sentences, _ in articles], [summary for _, summary in articles]
 
@@ -93,14 +108,17 @@ def test_every_kind_of_array_shares_one_compilation():
     assert len(kernels.count_hits.signatures) == len(kernels.choose_greedily.signatures) == 1
 
 
-def plain_oracle(sentences, reference, count):
+def plain_oracle(sentences, references, count):
     def ngrams(text):
         words = list(chain.from_iterable(text))
         return Counter(words), Counter(pairwise(words))
 
+    def f1(a, b):
+        return Fraction(2 * (a & b).total(), max(a.total() + b.total(), 1))
+
     def value(picks):
-        both = zip(ngrams(sentences[i] for i in sorted(picks)), ngrams(reference), strict=True)
-        return sum(Fraction(2 * (a & b).total(), max(a.total() + b.total(), 1)) for a, b in both)
+        ours = ngrams(sentences[i] for i in sorted(picks))
+        return sum(max(f1(ours[n], ngrams(each)[n]) for each in references) for n in (0, 1))
 
     picks = []
     for _ in range(count):
@@ -111,9 +129,19 @@ def plain_oracle(sentences, reference, count):
 
 @pytest.mark.parametrize("count", [1, 3, 7])
 def test_the_oracle_equals_a_plain_one(count):
-    documents, references = tokenize(random_texts(6, 200, 12, 4)), tokenize(random_texts(7, 200))
-    expected = [plain_oracle(*pair, count) for pair in zip(documents, references, strict=True)]
-    assert greedy_oracle(documents, references, count).tolist() == expected
+    documents, texts = tokenize(random_texts(6, 200, 12, 4)), several_references(200)
+    pairs = zip(documents, map(tokenize, texts), strict=True)
+    expected = [plain_oracle(*pair, count) for pair in pairs]
+    assert greedy_oracle(documents, tokenize_references(texts), count).tolist() == expected
+
+
+def test_the_closest_reference_is_the_one_that_an_extract_can_match():
+    documents = tokenize([["a b c", "d e"], ["f g"]])
+    references = tokenize_references([[["x a"], ["d e"], ["a y z"]], [["h"]]])
+    assert (
+        closest_references(documents, references, 3).to_arrow()
+        == tokenize([["d e"], ["h"]]).to_arrow()
+    )
 
 
 def test_the_oracle_on_cnn(real_articles):

@@ -15,6 +15,7 @@ ENGLISH = ["The council met on Monday and agreed to mend the harbour wall before
         ([["Совет решил починить стену."]], "Cyrillic"),
         ([["市议会周一开会。"]], "Han"),
         ([["Hội đồng đã họp và đồng ý sửa bức tường."]] * 10, "accented Latin"),
+        ([["Die Reederei will den Reisenden das Geld für alle Fahrten zahlen."]] * 9, "Latin"),
         ([ENGLISH] * 50 + [["市议会开会。"]], "Han"),
         ([ENGLISH] * 5_000 + [["Совет решил починить стену."]] * 500, "Cyrillic"),
     ],

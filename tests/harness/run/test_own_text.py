@@ -5,12 +5,22 @@ import shutil
 import subprocess
 import sys
 
+import pandas
 import pytest
 
 import harness as api
+from harness.data.columns import Columns
 from harness.data.summaries import read_pairs
 from tests.harness.run.test_nothing_lost import checkpoint_in
-from tests.support import harness, predictions_in, results_in, sample_rows, write_rows
+from tests.support import (
+    harness,
+    invoke,
+    predictions_in,
+    read_rows,
+    results_in,
+    sample_rows,
+    write_rows,
+)
 
 ARTICLE = sample_rows()[0]["article"]
 
@@ -69,7 +79,7 @@ def test_refusals(text, options, message):
         api.summarize(text, **options)
 
 
-def test_other_scripts_are_summarized_and_never_scored_zero():
+def test_other_scripts_are_summarized():
     text = [
         "Погода хорошая.",
         "Кошка ловит мышь.",
@@ -77,9 +87,6 @@ def test_other_scripts_are_summarized_and_never_scored_zero():
         "Мышь боится, кошка ловит.",
     ]
     assert api.summarize(text, sentences=1, system="sumbasic").indices != [0]
-    with pytest.raises(api.InputError, match=r"Cyrillic.*unicode"):
-        api.score([text], [text])
-    assert api.score([text], [text], rouge="unicode").rouge2 == 100
 
 
 def test_score_pairs_rows_by_id_and_text_by_line(tmp_path):
@@ -109,28 +116,38 @@ def test_score_pairs_rows_by_id_and_text_by_line(tmp_path):
             50,
         ]
     (tmp_path / "p.txt").write_text("One line.\n")
-    assert "missing 1 of the lines" in harness("score", *files, status=2).stderr
+    assert "has 1 lines and" in harness("score", *files, status=2).stderr
 
 
-@pytest.mark.parametrize(
-    ("summaries", "message"),
-    [({1: "A cat.", 9: ""}, "missing 1 of the ids .* '9'"), ({1: " "}, "holds no summaries")],
-)
-def test_score_refuses_an_unknown_id_and_a_blank_file(summaries, message, tmp_path):
-    rows = [{"id": identifier, "summary": text} for identifier, text in summaries.items()]
-    references = write_rows(tmp_path / "r.jsonl", [{"id": 1, "summary": "A cat."}])
-    with pytest.raises(api.InputError, match=message):
-        read_pairs(write_rows(tmp_path / "p.jsonl", rows), references)
+@pytest.mark.parametrize("suffix", [".jsonl", ".csv", ".parquet"])
+def test_each_row_of_a_file_is_summarized_as_it_is_alone(suffix, tmp_path, monkeypatch):
+    monkeypatch.setattr("harness.summarizer._BATCH_ROWS", 3)
+    texts = [*(row["article"] for row in sample_rows()[:4]), "", "Кошка спит. Кошка ест. Дождь."]
+    table = pandas.DataFrame({"Key": list("abcdef"), "Prose": texts})
+    path, out = tmp_path / f"a{suffix}", tmp_path / "out.jsonl"
+    options = {".jsonl": {"orient": "records", "lines": True}}.get(suffix, {})
+    getattr(table, f"to_{suffix[1:].removesuffix('l')}")(path, **options)
+    invoke("summarize", path, "--columns", "id=key,article=prose", "--sentences", 2, "--out", out)
+    rows = read_rows(out)
+    assert rows.pop(4) == {"id": "e", "indices": [], "sentences": [], "scores": []}
+    for row, text in zip(rows, filter(None, texts), strict=True):
+        alone = api.summarize(text, sentences=2)
+        assert (row["indices"], row["sentences"], len(row["scores"])) == alone[:3]
+    before = out.read_bytes()
+    for arguments, message in (([path], "no article column"), ([out], "would overwrite")):
+        with pytest.raises(api.InputError, match=message + "|no header"):
+            invoke("summarize", *arguments, "--out", out)
+    assert out.read_bytes() == before
 
 
 def test_a_cells_predictions_score_as_they_did_in_their_run(unbroken, tmp_path):
     result = results_in(unbroken)["long-trans-extr", "combined"]
     references = write_rows(tmp_path / "r.jsonl", sample_rows())
-    pairs = read_pairs(unbroken / result["cell"] / "documents.jsonl", references)
+    pairs = read_pairs(unbroken / result["cell"] / "documents.jsonl", [references], Columns())
     assert api.score(*pairs).rougeL == pytest.approx(result["rougeL"])
     articles = write_rows(tmp_path / "a.jsonl", [{"id": 1, "sentences": ["An article."]}])
-    with pytest.raises(api.InputError, match="no summary"):
-        read_pairs(articles, articles)
+    with pytest.raises(api.InputError, match="no prediction column"):
+        read_pairs(articles, [references], Columns())
 
 
 def test_the_api_works_in_a_program_with_modules_of_the_same_names(tmp_path):

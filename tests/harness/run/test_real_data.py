@@ -15,7 +15,7 @@ def test_lead_3_on_tokenized_text(real_data, tmp_path):
     assert scores(results, "lead-3", "dailymail") == [39.69, 17.17, 36.09]
     assert scores(results, "lead-3", "combined") == [36.09, 15.09, 32.61]
     harness("report", tmp_path, "--rouge", "perl")
-    assert scores(results_in(tmp_path / "rescored-perl"), "lead-3", "cnn") == [29.74, 11.35, 26.42]
+    assert scores(results_in(tmp_path / "rescored-perl"), "lead-3", "cnn") == [29.74, 11.36, 26.42]
 
 
 def test_lead_3_and_the_oracle_on_the_hubs_form(real_data, tmp_path):
@@ -29,7 +29,7 @@ def test_lead_3_and_the_oracle_on_the_hubs_form(real_data, tmp_path):
         1000,
         265,
     ]
-    assert scores(results, "lead-3", "cnn") == [29.54, 11.29, 26.25]
+    assert scores(results, "lead-3", "cnn") == [29.55, 11.27, 26.27]
     assert results["oracle", "cnn"]["rouge1"] >= 48.9
 
 

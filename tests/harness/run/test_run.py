@@ -20,7 +20,7 @@ class Longest(harness.System):
     name = "longest"
 
     def score(self, documents, picks):
-        assert "reference" not in documents.table.column_names
+        assert "references" not in documents.table.column_names
         {}
         return [[len(sentence) for sentence in article] for article in documents.sentences]
 """
@@ -190,8 +190,8 @@ def test_seeds_and_a_length_chosen_on_validation(tmp_path):
     results = RunFolder(tmp_path / "out").read().results
     assert [(r.system, r.corpus, r.seed, r.summary_sentences) for r in results] == [
         ("lead-3", "combined", 0, 7),
-        ("random", "combined", 0, 3),
-        ("random", "combined", 1, 3),
+        ("random", "combined", 0, 7),
+        ("random", "combined", 1, 7),
     ]
 
 

@@ -36,4 +36,4 @@ def test_it_learns_how_many_sentences_each_article_needs(tiny_encoder, tmp_path)
     test = documents_of(system, rows(50, np.random.default_rng(1)))
     scores = system.score(test.blind(), picks_needed(system.settings))
     lengths = np.array([*map(len, select_all(scores, test, system.settings))])
-    assert (lengths == test.reference_words.sentence_counts).mean() > 0.8
+    assert (lengths == test.reference_words.tokens.sentence_counts).mean() > 0.8
