@@ -99,6 +99,6 @@ def unclear(role: str, place: object, candidates: Collection[str]) -> InputError
 
 def id_in(record: Record, column: str | None) -> str | None:
     value = record.fields[column] if column else None
+    text = "" if value is None or value != value else str(value).strip()
     # A spreadsheet or pandas may have turned whole numbers into floats.
-    value = int(value) if isinstance(value, float) and value.is_integer() else value
-    return None if value is None else str(value).strip() or None
+    return (text[:-2] if text.endswith(".0") and text[:-2].isdigit() else text) or None

@@ -138,7 +138,7 @@ def _parsed(value: Any, place: str, role: Role) -> str | list[Any]:
     with suppress(ValueError, RecursionError):
         return json.loads(printed)
     # NumPy prints no commas, and Python would then join the items.
-    literal = _PRINTED_ITEM.sub(r"\1,", printed).removesuffix(",")
+    literal = _PRINTED_ITEM.sub(r"\1,", one_line(printed)).removesuffix(",")
     with suppress(ValueError, SyntaxError, MemoryError), warnings.catch_warnings(action="ignore"):
         return list(ast.literal_eval(literal))
     return value
