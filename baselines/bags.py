@@ -5,12 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from harness.data.documents import Documents
+from harness.core.documents import Documents
+from harness.core.settings import SystemSettings
+from harness.core.system import Scores, System, scores_from_picks
+from harness.core.tokens import Tokens
 from harness.data.stop_words import stop_ids
-from harness.rouge.numbering import Ints, arrays_of, enter, frozen, kernel, look_up, new_table
-from harness.settings import SystemSettings
-from harness.system import Scores, System, scores_from_picks
-from harness.tokens import Tokens
+from harness.metrics.rouge.numbering import (
+    Ints,
+    arrays_of,
+    enter,
+    frozen,
+    kernel,
+    look_up,
+    new_table,
+)
 
 TIE = 1e-12
 """Two sums this close, relatively, differ only by the order in which they were added up."""

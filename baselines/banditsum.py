@@ -6,13 +6,20 @@ import numpy as np
 from pydantic import Field
 from torch import Tensor
 
-from harness.data.documents import Documents
-from models.fast_cpu import Linear
-from models.layers import Classifier
-from models.words.encoders import BiLSTM
-from models.words.layout import Text
-from models.words.policy import Judge, policy_loss
-from models.words.system import DEMO, SMALL, VECTORS_DIFFER, WordNetwork, WordSettings, WordSystem
+from harness.core.documents import Documents
+from harness.models.fast_cpu import Linear
+from harness.models.layers import Classifier
+from harness.models.words.encoders import BiLSTM
+from harness.models.words.layout import Text
+from harness.models.words.policy import Reward, policy_loss
+from harness.models.words.system import (
+    DEMO,
+    SMALL,
+    VECTORS_DIFFER,
+    WordNetwork,
+    WordSettings,
+    WordSystem,
+)
 
 
 class BanditSumSettings(WordSettings):
@@ -48,19 +55,20 @@ class BanditSumNetwork(WordNetwork):
 
     def collate_training(
         self, documents: Documents, phase: str, rng: np.random.Generator
-    ) -> tuple[Text, Judge]:
-        return self.collate(documents), Judge.of(documents)
+    ) -> tuple[Text, Reward]:
+        return self.collate(documents), Reward.of(documents)
 
-    def loss(self, batch: tuple[Text, Judge]) -> Tensor:
-        (text, judge), settings = batch, self.settings
+    def loss(self, batch: tuple[Text, Reward]) -> Tensor:
+        (text, reward), settings = batch, self.settings
         return policy_loss(
-            self(text), judge, settings.samples, settings.label_sentences, settings.exploration
+            self(text), reward, settings.samples, settings.label_sentences, settings.exploration
         )
 
 
 class BanditSum(WordSystem):
     Settings = BanditSumSettings
     Network = BanditSumNetwork
+    needs = ("subwords",)
     sentence_encoder = "Bi-LSTM"
     document_encoder = "Bi-LSTM"
     fidelity = "adapted"

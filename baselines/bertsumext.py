@@ -4,12 +4,12 @@ from typing import ClassVar, Literal
 
 from pydantic import Field
 
-from models.encoder import Encoder
-from models.framing import Framer
-from models.layers import Classifier, Transformer
-from models.neural_system import BertSystem
-from models.settings import SMALL_ENCODER, TaggerSettings
-from models.tagger import Tagger
+from harness.models.encoder import Encoder
+from harness.models.framing import Framer
+from harness.models.layers import Classifier, Transformer
+from harness.models.pretrained import BertSystem
+from harness.models.settings import SMALL_ENCODER, TaggerSettings
+from harness.models.tagger import Tagger
 
 
 class BertSumExtSettings(TaggerSettings):

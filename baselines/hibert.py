@@ -12,13 +12,20 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn import functional as F
 
-from harness.data.documents import Documents
-from harness.tokens import Tokens
-from models.fast_cpu import Linear
-from models.layers import Classifier, Transformer
-from models.schedule import Opening
-from models.words.layout import Sequences, Text, tokens_of
-from models.words.system import DEMO, SMALL, VECTORS_DIFFER, WordNetwork, WordSettings, WordSystem
+from harness.core.documents import Documents
+from harness.core.tokens import Tokens
+from harness.models.fast_cpu import Linear
+from harness.models.layers import Classifier, Transformer
+from harness.models.words.layout import Sequences, Text, tokens_of
+from harness.models.words.system import (
+    DEMO,
+    SMALL,
+    VECTORS_DIFFER,
+    WordNetwork,
+    WordSettings,
+    WordSystem,
+)
+from harness.training.schedule import Opening
 
 _BLANKED, _REPLACED = 0.8, 0.1  # of the masked sentences; the rest stay as they are
 

@@ -6,12 +6,12 @@ import numpy as np
 from pydantic import Field
 from torch import Tensor
 
-from baselines.hssas import HSSAS, HSSASNetwork, HSSASSettings
-from harness.data.documents import Documents
-from models.schedule import Opening
-from models.words.layout import Text
-from models.words.policy import Judge, policy_loss
-from models.words.system import DEMO, SMALL, VECTORS_DIFFER
+from harness.baselines.hssas import HSSAS, HSSASNetwork, HSSASSettings
+from harness.core.documents import Documents
+from harness.models.words.layout import Text
+from harness.models.words.policy import Reward, policy_loss
+from harness.models.words.system import DEMO, SMALL, VECTORS_DIFFER
+from harness.training.schedule import Opening
 
 
 class HSASRLSettings(HSSASSettings):
@@ -33,12 +33,12 @@ class HSASRLNetwork(HSSASNetwork):
 
     def collate_training(
         self, documents: Documents, phase: str, rng: np.random.Generator
-    ) -> tuple[Text, Tensor | Judge]:
+    ) -> tuple[Text, Tensor | Reward]:
         if phase == "supervised":
             return super().collate_training(documents, phase, rng)
-        return self.collate(documents), Judge.of(documents)
+        return self.collate(documents), Reward.of(documents)
 
-    def loss(self, batch: tuple[Text, Tensor | Judge]) -> Tensor:
+    def loss(self, batch: tuple[Text, Tensor | Reward]) -> Tensor:
         (text, teacher), settings = batch, self.settings
         if isinstance(teacher, Tensor):
             return super().loss(batch)

@@ -8,13 +8,20 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from harness.data.documents import Documents
-from harness.tokens import Tokens
-from models.fast_cpu import Dropout, Linear
-from models.layers import Classifier, sinusoids
-from models.words.encoders import BiLSTM, SentenceCNN
-from models.words.layout import Groups, Text, places_in
-from models.words.system import DEMO, SMALL, VECTORS_DIFFER, WordNetwork, WordSettings, WordSystem
+from harness.core.documents import Documents
+from harness.core.tokens import Tokens
+from harness.models.fast_cpu import Dropout, Linear
+from harness.models.layers import Classifier, sinusoids
+from harness.models.words.encoders import BiLSTM, SentenceCNN
+from harness.models.words.layout import Groups, Text, places_in
+from harness.models.words.system import (
+    DEMO,
+    SMALL,
+    VECTORS_DIFFER,
+    WordNetwork,
+    WordSettings,
+    WordSystem,
+)
 
 _SPANS = range(2, 8)
 _BINS = 10

@@ -9,11 +9,18 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from harness.system import Fidelity
-from models.layers import Classifier
-from models.words.encoders import AttentionPooling, BiLSTM, in_fp32
-from models.words.layout import Text
-from models.words.system import DEMO, SMALL, VECTORS_DIFFER, WordNetwork, WordSettings, WordSystem
+from harness.core.system import Fidelity
+from harness.models.layers import Classifier
+from harness.models.words.encoders import AttentionPooling, BiLSTM, in_fp32
+from harness.models.words.layout import Text
+from harness.models.words.system import (
+    DEMO,
+    SMALL,
+    VECTORS_DIFFER,
+    WordNetwork,
+    WordSettings,
+    WordSystem,
+)
 
 _POSITION_WIDTH = 50
 

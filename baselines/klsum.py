@@ -5,9 +5,9 @@ from math import log
 import numpy as np
 from pydantic import Field
 
-from baselines.bags import TIE, Bags, WordCountSettings, WordCountSystem
-from harness.rouge.numbering import Ints, kernel, zeros
-from harness.system import Scores
+from harness.baselines.bags import TIE, Bags, WordCountSettings, WordCountSystem
+from harness.core.system import Scores
+from harness.metrics.rouge.numbering import Ints, kernel, zeros
 
 
 class KLSumSettings(WordCountSettings):
@@ -19,11 +19,11 @@ class KLSum(WordCountSystem):
     Settings = KLSumSettings
 
     def choose(self, bags: Bags, chosen: Ints) -> None:
-        _choose(bags, bags.probabilities, self.settings.smoothing, chosen)
+        _pick_sentences(bags, bags.probabilities, self.settings.smoothing, chosen)
 
 
 @kernel
-def _choose(bags: Bags, probabilities: Scores, smoothing: float, chosen: Ints) -> None:
+def _pick_sentences(bags: Bags, probabilities: Scores, smoothing: float, chosen: Ints) -> None:
     """Greedily lowers KL(article || summary).
 
     With smoothed counts c, it is log(sum(c)) - sum(p log c) and a constant, so a sentence changes

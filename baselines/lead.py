@@ -4,11 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from harness.data.documents import Documents
-from harness.system import Scores, System
+from harness.core.documents import Documents
+from harness.core.system import Scores, System
 
 
 class Lead(System):
+    fidelity = "faithful"
+
     def score(self, documents: Documents, picks: int) -> list[Scores]:
         return [-np.arange(count, dtype=float) for count in documents.sentence_counts]
 

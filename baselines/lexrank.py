@@ -5,11 +5,11 @@ from itertools import pairwise
 import numpy as np
 from pydantic import Field
 
-from baselines.bags import Bags, bags_of
-from harness.data.documents import Documents
-from harness.rouge.numbering import Ints, kernel, subroutine, zeros
-from harness.settings import SystemSettings
-from harness.system import Scores, System
+from harness.baselines.bags import Bags, bags_of
+from harness.core.documents import Documents
+from harness.core.settings import SystemSettings
+from harness.core.system import Scores, System
+from harness.metrics.rouge.numbering import Ints, kernel, subroutine, zeros
 
 _CORPUS_BATCH = 1_000
 _CONVERGED = 1e-10
@@ -55,7 +55,9 @@ class LexRank(System):
         sentences = np.repeat(np.arange(len(bags.lengths)), np.diff(bags.starts))
         weights /= np.sqrt(np.bincount(sentences, weights**2))[sentences]
         ranks: Scores = np.zeros(len(bags.lengths))
-        _rank(bags, weights, settings.threshold, settings.continuous, settings.jump, ranks)
+        _rank_sentences(
+            bags, weights, settings.threshold, settings.continuous, settings.jump, ranks
+        )
         ranks = ranks.round(_DECIMALS)
         return [ranks[first:last] for first, last in pairwise(bags.document_starts.tolist())]
 
@@ -82,7 +84,7 @@ def _find(known: Ints, ids: Ints) -> tuple[Ints, np.ndarray]:
 
 
 @kernel
-def _rank(
+def _rank_sentences(
     bags: Bags, weights: Scores, threshold: float, continuous: bool, jump: float, ranks: Scores
 ) -> None:
     row = np.zeros(len(bags.ids))  # one sentence's weights, by term

@@ -10,12 +10,19 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from models.layers import Classifier
-from models.network import sentence_losses
-from models.schedule import Phase
-from models.words.encoders import SentenceCNN, in_fp32, read_through
-from models.words.layout import Text
-from models.words.system import DEMO, SMALL, VECTORS_DIFFER, WordNetwork, WordSettings, WordSystem
+from harness.models.layers import Classifier
+from harness.models.words.encoders import SentenceCNN, in_fp32, read_through
+from harness.models.words.layout import Text
+from harness.models.words.system import (
+    DEMO,
+    SMALL,
+    VECTORS_DIFFER,
+    WordNetwork,
+    WordSettings,
+    WordSystem,
+)
+from harness.training.network import sentence_losses
+from harness.training.schedule import Phase
 
 
 class NNSESettings(WordSettings):

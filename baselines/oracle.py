@@ -1,11 +1,12 @@
 """The greedy extract closest to the reference: what the training labels can reach."""
 
-from harness.data.documents import Documents
-from harness.rouge import greedy_oracle
-from harness.system import Scores, System, scores_from_picks
+from harness.core.documents import Documents
+from harness.core.system import Scores, System, scores_from_picks
+from harness.metrics.rouge import greedy_oracle
 
 
 class Oracle(System):
+    fidelity = "faithful"
     greedy = True
     sees_references = True
 

@@ -3,11 +3,12 @@
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from harness.data.documents import Documents
-from harness.system import Scores, System
+from harness.core.documents import Documents
+from harness.core.system import Scores, System
 
 
 class RandomControl(System):
+    fidelity = "faithful"
     seeded = True
 
     def score(self, documents: Documents, picks: int) -> list[Scores]:

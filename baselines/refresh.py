@@ -12,13 +12,21 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from harness.data.documents import Documents
-from models.layers import Classifier
-from models.network import sentence_losses
-from models.words.encoders import SentenceCNN, in_fp32, read_through
-from models.words.layout import Text
-from models.words.policy import Judge, marked
-from models.words.system import DEMO, SMALL, VECTORS_DIFFER, WordNetwork, WordSettings, WordSystem
+from harness.core.documents import Documents
+from harness.data.cnn_dailymail import CNN
+from harness.models.layers import Classifier
+from harness.models.words.encoders import SentenceCNN, in_fp32, read_through
+from harness.models.words.layout import Text
+from harness.models.words.policy import Reward, marked
+from harness.models.words.system import (
+    DEMO,
+    SMALL,
+    VECTORS_DIFFER,
+    WordNetwork,
+    WordSettings,
+    WordSystem,
+)
+from harness.training.network import sentence_losses
 
 _SPANS = range(1, 8)
 
@@ -47,17 +55,17 @@ def _subsets(shortlist: int, length: int) -> np.ndarray:
     return np.array([[*each, *[-1] * (length - len(each))] for each in subsets])
 
 
-def ranked_candidates(judge: Judge, settings: RefreshSettings) -> tuple[np.ndarray, np.ndarray]:
+def ranked_candidates(reward: Reward, settings: RefreshSettings) -> tuple[np.ndarray, np.ndarray]:
     """(d, subsets, length) extracts and their rewards, the best first; -inf for one not there."""
-    counts = np.minimum(judge.words.sentence_counts, settings.max_sentences)
+    counts = np.minimum(reward.words.sentence_counts, settings.max_sentences)
     indices = np.arange(max(counts.max(), settings.shortlist))
     singles = np.where(indices < counts[:, None], indices, -1)
-    alone = np.where(singles < 0, -np.inf, judge.rewards(singles[..., None]))
+    alone = np.where(singles < 0, -np.inf, reward(singles[..., None]))
     best = np.take_along_axis(singles, np.argsort(-alone, kind="stable"), 1)
 
     subsets = _subsets(settings.shortlist, settings.label_sentences)
     extracts = np.where(subsets < 0, -1, best[:, subsets])
-    rewards = np.where(subsets.max(1) < counts[:, None], judge.rewards(extracts), -np.inf)
+    rewards = np.where(subsets.max(1) < counts[:, None], reward(extracts), -np.inf)
     order = np.argsort(-rewards, kind="stable")
     return np.take_along_axis(extracts, order[..., None], 1), np.take_along_axis(rewards, order, 1)
 
@@ -86,8 +94,8 @@ class RefreshNetwork(WordNetwork):
     ) -> tuple[Text, Tensor, Tensor]:
         """With one candidate for each document, drawn uniformly from those kept, and its reward."""
         settings = self.settings
-        extracts, rewards = ranked_candidates(Judge.of(documents), settings)
-        is_cnn = np.array(documents.table["source"].to_pylist()) == "cnn"
+        extracts, rewards = ranked_candidates(Reward.of(documents), settings)
+        is_cnn = np.array(documents.table["source"].to_pylist()) == CNN
         kept = np.where(is_cnn, settings.cnn_candidates, settings.candidates)
         drawn = np.arange(len(kept)), rng.integers(np.minimum(kept, np.isfinite(rewards).sum(1)))
         text = self.collate(documents)
@@ -102,6 +110,7 @@ class RefreshNetwork(WordNetwork):
 class Refresh(WordSystem):
     Settings = RefreshSettings
     Network = RefreshNetwork
+    needs = ("subwords",)
     sentence_encoder = "CNN"
     document_encoder = "LSTM"
     fidelity = "adapted"

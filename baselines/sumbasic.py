@@ -1,17 +1,17 @@
 """SumBasic (Nenkova and Vanderwende 2005): frequent words first, discounted once they are said."""
 
-from baselines.bags import TIE, Bags, WordCountSystem
-from harness.rouge.numbering import Ints, kernel
-from harness.system import Scores
+from harness.baselines.bags import TIE, Bags, WordCountSystem
+from harness.core.system import Scores
+from harness.metrics.rouge.numbering import Ints, kernel
 
 
 class SumBasic(WordCountSystem):
     def choose(self, bags: Bags, chosen: Ints) -> None:
-        _choose(bags, bags.probabilities, bags.lengths.copy(), chosen)
+        _pick_sentences(bags, bags.probabilities, bags.lengths.copy(), chosen)
 
 
 @kernel
-def _choose(bags: Bags, probabilities: Scores, lengths: Ints, chosen: Ints) -> None:
+def _pick_sentences(bags: Bags, probabilities: Scores, lengths: Ints, chosen: Ints) -> None:
     """A sentence's length is set to 0 once it is chosen."""
     for document in range(len(chosen)):
         first, last = bags.document_starts[document], bags.document_starts[document + 1]

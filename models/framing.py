@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from harness.tokens import Tokens, offsets_of
-from models.encoder import EncoderConfig, Packed, pack
-from models.layers import sentence_grid
+from harness.core.tokens import Tokens, offsets_of
+from harness.models.encoder import EncoderConfig, Packed, pack
+from harness.models.layers import sentence_grid
 
 
 class Framed(NamedTuple):

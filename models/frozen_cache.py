@@ -7,10 +7,10 @@ import xxhash
 from safetensors.torch import load_file
 from torch import Tensor
 
-from harness.digest import digest
-from harness.files import build_once
-from models.encoder import Encoder, Packed
-from models.snapshots import save_tensors
+from harness.core.digest import digest
+from harness.core.files import build_once
+from harness.models.encoder import Encoder, Packed
+from harness.training.snapshots import save_tensors
 
 
 def encode_once(encoder: Encoder, packed: Packed, folder: Path) -> Tensor:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from harness.errors import InputError
+from harness.core.errors import InputError
 
 _PRIOR_LOGIT = -2.3  # about one sentence in eleven is the oracle's
 

@@ -8,17 +8,17 @@ from typing import Any, ClassVar, Literal
 from pydantic import Field
 from torch import Tensor, nn
 
-from harness.system import Fidelity
-from models.encoder import Encoder
-from models.encoder.config import AttentionKind
-from models.framing import Framed, Framer
-from models.frozen_cache import encode_once
-from models.layers import Classifier, Transformer
-from models.network import Network
-from models.neural_system import EncoderSystem
-from models.schedule import Opening, Phase
-from models.settings import SMALL_ENCODER, TaggerSettings
-from models.tagger import Tagger
+from harness.core.system import Fidelity
+from harness.models.encoder import Encoder
+from harness.models.encoder.config import AttentionKind
+from harness.models.framing import Framed, Framer
+from harness.models.frozen_cache import encode_once
+from harness.models.layers import Classifier, Transformer
+from harness.models.pretrained import EncoderSystem
+from harness.models.settings import SMALL_ENCODER, TaggerSettings
+from harness.models.tagger import Tagger
+from harness.training.network import Network
+from harness.training.schedule import Opening, Phase
 
 
 class LongTransExtrSettings(TaggerSettings):

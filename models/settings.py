@@ -1,52 +1,15 @@
-"""The settings that trained systems share. Defaults are those of the `paper` scale."""
-
-from typing import Literal
+"""The settings that systems on a pretrained encoder share. Defaults are the `paper` scale's."""
 
 from pydantic import Field
 
-from harness.settings import SystemSettings
+from harness.training.settings import TrainingSettings
 
 SMALL_ENCODER = "google/bert_uncased_L-2_H-128_A-2"
 
 
-class TrainingSettings(SystemSettings):
+class EncoderSettings(TrainingSettings):
     encoder: str = "google-bert/bert-base-uncased"
     """The pretrained encoder: a Hub name or a local folder."""
-    batch: int = Field(64, ge=1)
-    """Documents in a step, reached by accumulation."""
-    epochs: float = Field(3.0, gt=0)
-    """The most passes over the training documents."""
-    steps: int | None = Field(None, ge=2)
-    """The most steps. Where `epochs` allows fewer, the whole schedule shrinks in proportion."""
-    rate: float = Field(1e-3, gt=0)
-    """The learning rate."""
-    warmup_steps: int = Field(100, ge=0)
-    """Steps over which the rate rises at the start of each phase."""
-    decay: Literal["none", "linear", "inverse-root"] = "none"
-    """How the rate falls after the warm-up."""
-    weight_decay: float = Field(0.01, ge=0)
-    """AdamW's decay, on matrices only."""
-    clip: float = Field(1.0, gt=0)
-    """The largest gradient norm."""
-    dropout: float = Field(0.1, ge=0, lt=1)
-    """The dropout rate."""
-    label_sentences: int = Field(3, ge=1, le=100)
-    """The most sentences in the oracle's labels, and in the summaries that training scores."""
-    validate_every: int = Field(500, ge=1)
-    """Steps between validations."""
-    validation_documents: int | None = Field(None, ge=1)
-    """Validate on a seeded sample of this size instead of the whole split."""
-    patience: int = Field(10, ge=1)
-    """Stop after this many validations with no gain in the last phase."""
-    token_budget: int | None = Field(None, ge=1)
-    """The most tokens in a forward pass; by default 65,536 on CUDA and 8,192 on a CPU."""
-    precision: Literal["auto", "fp32", "bf16"] = "auto"
-    """`auto` is bf16 where the hardware has it."""
-    device: Literal["auto", "cpu", "cuda"] = "auto"
-    """`auto` is CUDA where there is a GPU."""
-
-
-class EncoderSettings(TrainingSettings):
     attention_dropout: float = Field(0.0, ge=0, lt=1)
     """Dropout on the encoder's attention weights. Above 0, CUDA trains without the fused kernel."""
     checkpointing: bool = False

@@ -3,10 +3,10 @@
 import numpy as np
 from torch import Tensor
 
-from harness.data.documents import Documents
-from models.framing import Framed, Framer
-from models.layers import Classifier, Transformer
-from models.network import Network
+from harness.core.documents import Documents
+from harness.models.framing import Framed, Framer
+from harness.models.layers import Classifier, Transformer
+from harness.training.network import Network
 
 
 class Tagger(Network):

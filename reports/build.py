@@ -2,17 +2,19 @@
 
 from pathlib import Path
 
-from reports.measured import Measured
-from reports.model import Report, Section
-from reports.sections import corpora, scores
-from reports.sections.ablations import ablations
-from reports.sections.attention import attention
-from reports.sections.browser import browser
-from reports.sections.claims import claims
-from reports.sections.costs import costs
-from reports.sections.examples import examples
-from reports.sections.overview import overview
-from reports.sections.systems import systems
+from harness.reports.measured import Measured
+from harness.reports.model import Report, Section
+from harness.reports.paper import corpora
+from harness.reports.paper import scores as paper
+from harness.reports.paper.attention import attention
+from harness.reports.paper.claims import claims
+from harness.reports.sections import scores
+from harness.reports.sections.ablations import ablations
+from harness.reports.sections.browser import browser
+from harness.reports.sections.costs import costs
+from harness.reports.sections.examples import examples
+from harness.reports.sections.overview import overview
+from harness.reports.sections.systems import systems
 
 
 def build_report(folder: Path) -> Report:
@@ -28,9 +30,10 @@ def build_report(folder: Path) -> Report:
 def _paper_tables(measured: Measured) -> list[Section]:
     tables = [
         corpora.sizes(measured),
-        scores.combined(measured),
-        *scores.same_decoder(measured),
-        *scores.by_publisher(measured),
+        paper.combined(measured),
+        *paper.same_decoder(measured),
+        *paper.by_publisher(measured),
+        *scores.further(measured),
         *scores.seeds(measured),
         corpora.lengths(measured),
     ]
@@ -39,5 +42,5 @@ def _paper_tables(measured: Measured) -> list[Section]:
 
 
 def _ablations(measured: Measured) -> list[Section]:
-    tables = [scores.unvaried(measured), *scores.seeds(measured)]
+    tables = [scores.unvaried(measured), *scores.further(measured), *scores.seeds(measured)]
     return [Section("Scores", tables), *ablations(measured), systems(measured)]

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from harness.results import Result
-from harness.statistics import Estimate
-from reports.measured import METRIC_NAMES, Entry
-from reports.model import NOT_AVAILABLE, Cell, Column, number
-from reports.text import clip
+from harness.core.metric import STANDARD
+from harness.metrics.statistics import Estimate
+from harness.reports.measured import Seeds, merged
+from harness.reports.model import NOT_AVAILABLE, Cell, Column, number
+from harness.reports.text import clip
 
 NOT_RUN = Cell("not run", style="faint")
 FAILED = Cell("failed", style="alert")
@@ -16,7 +16,7 @@ _LONGEST_REASON = 400
 
 
 def metric_columns(group: str = "") -> list[Column]:
-    return [Column(name.replace("ROUGE", "R"), group) for name in METRIC_NAMES]
+    return [Column(name.replace("ROUGE", "R"), group) for name in STANDARD.values()]
 
 
 def estimate(found: Estimate, metric: int, spec: str = ".2f") -> Cell:
@@ -45,7 +45,7 @@ def failure(subject: str, reason: str) -> str:
     return f"{subject} failed: {clip(reason, _LONGEST_REASON)}"
 
 
-def failures(entries: Iterable[Entry]) -> list[str]:
+def failures(entries: Iterable[Seeds]) -> list[str]:
     """A note for each reason."""
     subjects: dict[str, dict[str, None]] = {}
     for entry in entries:
@@ -56,18 +56,12 @@ def failures(entries: Iterable[Entry]) -> list[str]:
     return [failure(", ".join(names), reason) for reason, names in subjects.items()]
 
 
-def one_seed(entries: Iterable[Entry]) -> list[str]:
+def one_seed(entries: Iterable[Seeds]) -> list[str]:
     """A note, where a trained system was run once."""
     once = any(entry.first.training and len(entry.done) == 1 for entry in entries)
     return ["With one seed, chance in training is not counted; add --seeds 3."] if once else []
 
 
-def signature(entries: Iterable[Entry]) -> str:
-    """The rows' signatures as one: a field on which they differ lists each value."""
-    results: list[Result] = [result for entry in entries for result in entry.done or entry.results]
-    fields: dict[str, dict[str, None]] = {}
-    for result in results:
-        for field in result.signature.split("|"):
-            name, colon, value = field.partition(":")
-            fields.setdefault(name + colon, {})[value] = None
-    return "|".join(name + "; ".join(values) for name, values in fields.items())
+def signature(entries: Iterable[Seeds]) -> str:
+    """Of a table. Each row's `key` is its own, and would only lengthen it."""
+    return merged((result.signature for e in entries for result in e.done or e.results), "key")

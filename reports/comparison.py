@@ -1,19 +1,30 @@
 """Two systems of a run, head to head."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from harness.errors import InputError, unknown
-from harness.results import METRICS
-from harness.statistics import ALPHA
-from reports import cells
-from reports.measured import METRIC_NAMES, Corpus, Entry, Measured
-from reports.model import Block, Cell, Column, Paragraph, Report, Row, Section, Table, number
-from reports.sections.examples import example
-from reports.text import clip, count
+from harness.core.errors import InputError, unknown
+from harness.core.metric import STANDARD
+from harness.metrics.statistics import ALPHA
+from harness.reports import cells
+from harness.reports.measured import Measured, Seeds, Subset
+from harness.reports.model import (
+    Block,
+    Cell,
+    Column,
+    Paragraph,
+    Report,
+    Row,
+    Section,
+    Table,
+    number,
+)
+from harness.reports.sections.examples import example
+from harness.reports.text import clip, count
 
 _DOCUMENTS_EACH_WAY = 5
 
@@ -26,7 +37,7 @@ class Comparison:
         whole = self.measured.corpora[corpus] if corpus else self.measured.main
         # The other systems' predictions are never read.
         pair = {name: _finished(whole, name) for name in (system_a, system_b)}
-        self.corpus = Corpus(whole.name, whole.label, whole.documents, pair)
+        self.corpus = replace(whole, entries=pair)
         self.a, self.b = self.corpus.finished[system_a], self.corpus.finished[system_b]
         self.difference = self.a.minus(self.b)
         self.rouge1 = [entry.scores[:, :, 0].mean(axis=0) for entry in (self.a, self.b)]
@@ -35,22 +46,24 @@ class Comparison:
     def as_json(self) -> dict[str, Any]:
         difference = self.difference
         metrics = {}
-        for index, metric in enumerate(METRICS):
+        for index, metric in enumerate(self.corpus.metrics):
             interval = [float(difference.low[index]), float(difference.high[index])]
-            metrics[metric] = {
+            metrics[metric.name] = {
                 "a": float(self.a.scores[..., index].mean()),
                 "b": float(self.b.scores[..., index].mean()),
                 "difference": float(difference.mean[index]),
                 "interval": None if math.isnan(interval[0]) else interval,
                 "p_value": float(difference.p_value[index]),
-            }
+            } | ({} if metric.name in STANDARD else {"lower_is_better": metric.lower_is_better})
         return {
             "a": self.a.name,
             "b": self.b.name,
             "corpus": self.corpus.name,
             "documents": len(self.gaps),
             "seeds": {"a": len(self.a.done), "b": len(self.b.done)},
-            **metrics,
+            **{name: metrics.pop(name) for name in STANDARD},
+            "metrics": metrics,
+            "warnings": self._warnings(),
             "most_different": [
                 {
                     "id": self._id(row),
@@ -81,17 +94,34 @@ class Comparison:
                 blocks.append(example(title, self.corpus, [self.a, self.b], ahead[0]))
         columns = [Column("Document", numeric=False), *map(Column, ("A", "B", "A - B"))]
         blocks.insert(0, Table("documents", "ROUGE-1 by document", columns, rows))
-        sections = [Section("Difference", [self._table(), self._verdict()])]
+        warnings = [Paragraph(text, warning=True) for text in self._warnings()]
+        sections = [Section("Difference", [*warnings, self._table(), self._verdict()])]
         sections += [Section("The documents that differ most", blocks)] if rows else []
         return Report(f"A is {self.a.name}, and B is {self.b.name}", sections)
+
+    def _warnings(self) -> list[str]:
+        results = self.a.first, self.b.first
+        bounds = [
+            f"{r.system} sees the references." for r in results if r.description.sees_references
+        ]
+        return bounds + [
+            f"{r.system} is from an earlier command: {', '.join(r.outdated)}."
+            for r in results
+            if r.outdated
+        ]
 
     def _table(self) -> Table:
         difference, entries = self.difference, [self.a, self.b]
         rows = []
-        for index, name in enumerate(METRIC_NAMES):
-            means = [number(entry.scores[..., index].mean()) for entry in entries]
+        for index, metric in enumerate(self.corpus.metrics):
+            name = (
+                STANDARD.get(metric.name, metric.name)
+                + " (lower is better)" * metric.lower_is_better
+            )
+            digits = self.corpus.digits(index)
+            means = [number(entry.scores[..., index].mean(), digits) for entry in entries]
             gaps = [each[index] for each in (difference.mean, difference.low, difference.high)]
-            figures = [number(None if math.isnan(gap) else gap, "+.2f") for gap in gaps]
+            figures = [number(None if math.isnan(gap) else gap, f"+{digits}") for gap in gaps]
             rows.append(
                 Row([Cell(name), *means, *figures, cells.p_value(difference.p_value[index])])
             )
@@ -125,7 +155,7 @@ class Comparison:
     def _id(self, row: int) -> str:
         return self.corpus.documents["id"][row].as_py()
 
-    def _summary(self, entry: Entry, row: int) -> dict[str, Any]:
+    def _summary(self, entry: Seeds, row: int) -> dict[str, Any]:
         """ROUGE-1 is the mean over seeds, and the sentences are the first seed's."""
         chosen = {
             name: entry.predictions[0][name][row].as_py() for name in ("indices", "sentences")
@@ -133,7 +163,7 @@ class Comparison:
         return {"rouge1": float(entry.scores[:, row, 0].mean()), **chosen}
 
 
-def _finished(corpus: Corpus, name: str) -> Entry:
+def _finished(corpus: Subset, name: str) -> Seeds:
     if name not in corpus.entries:
         raise unknown("system", name, corpus.entries)
     entry = corpus.entries[name]

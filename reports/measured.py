@@ -9,24 +9,26 @@ from statistics import fmean
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from harness import statistics
-from harness.errors import InputError
-from harness.folder import RunFolder
-from harness.results import METRICS, Result
-from reports import published
-from reports.model import Table
-
-METRIC_NAMES = ("ROUGE-1", "ROUGE-2", "ROUGE-L")
+from harness.core.documents import COMBINED
+from harness.core.errors import InputError
+from harness.core.metric import STANDARD
+from harness.core.registry import LEAD, LEAD_3
+from harness.data.cnn_dailymail import LABELS, published
+from harness.metrics import statistics
+from harness.metrics.evaluation import standard_values
+from harness.reports.model import Table
+from harness.store.folder import RunFolder
+from harness.store.records import MetricRecord, Result
 
 
 @dataclass
-class Entry:
+class Seeds:
     """One system on one corpus, over all its seeds."""
 
     results: list[Result]
     folder: RunFolder
+    further: list[MetricRecord]
 
     @property
     def first(self) -> Result:
@@ -50,24 +52,43 @@ class Entry:
 
     @cached_property
     def scores(self) -> statistics.Floats:
-        """Shape (seeds, documents, metrics)."""
+        """Shape (seeds, documents, metrics), the standard ones first."""
         return np.array(
-            [np.column_stack([numbers(table, m) for m in METRICS]) for table in self.predictions],
-            dtype=np.float64,
+            [
+                np.column_stack(
+                    [standard_values(table), *(self.folder.values(result, m) for m in self.further)]
+                )
+                for result, table in zip(self.done, self.predictions, strict=True)
+            ]
         )
+
+    @property
+    def signature(self) -> str:
+        return merged(result.signature for result in self.done or self.results)
 
     def mean(self, figure: Callable[[Result], float | None]) -> float | None:
         """A figure's mean over the seeds that have it."""
         values = [value for value in map(figure, self.done) if value is not None]
         return fmean(values) if values else None
 
-    def shares_seeds(self, other: "Entry") -> bool:
+    def shares_seeds(self, other: "Seeds") -> bool:
         """Variants of one system start from the same random state, or from the same training."""
         seeds = [[result.seed for result in entry.done] for entry in (self, other)]
         return self.first.base == other.first.base and seeds[0] == seeds[1]
 
-    def minus(self, other: "Entry") -> statistics.Difference:
+    def minus(self, other: "Seeds") -> statistics.Difference:
         return statistics.paired_difference(self.scores, other.scores, self.shares_seeds(other))
+
+
+def merged(signatures: Iterable[str], without: str = "") -> str:
+    """As one: a field on which they differ lists each value."""
+    fields: dict[str, dict[str, None]] = {}
+    for signature in signatures:
+        for field in signature.split("|"):
+            name, colon, value = field.partition(":")
+            if name != without:
+                fields.setdefault(name + colon, {})[value] = None
+    return "|".join(name + "; ".join(values) for name, values in fields.items())
 
 
 def numbers(table: pa.Table, column: str) -> statistics.Floats:
@@ -76,16 +97,17 @@ def numbers(table: pa.Table, column: str) -> statistics.Floats:
 
 
 @dataclass
-class Corpus:
+class Subset:
     """Every system on one corpus's test documents."""
 
     name: str
     label: str
     documents: pa.Table
-    entries: dict[str, Entry]
+    entries: dict[str, Seeds]
+    metrics: list[MetricRecord]
 
     @cached_property
-    def finished(self) -> dict[str, Entry]:
+    def finished(self) -> dict[str, Seeds]:
         finished = {name: entry for name, entry in self.entries.items() if entry.done}
         ids = self.documents["id"]
         for name, entry in finished.items():
@@ -97,9 +119,9 @@ class Corpus:
         return finished
 
     @cached_property
-    def competitors(self) -> dict[str, Entry]:
-        """The oracle reads the reference, so it is a bound and does not compete."""
-        return {n: e for n, e in self.finished.items() if e.first.base != published.ORACLE}
+    def competitors(self) -> dict[str, Seeds]:
+        rows = ((name, entry, entry.first) for name, entry in self.finished.items())
+        return {n: e for n, e, r in rows if not (r.outdated or r.description.sees_references)}
 
     @cached_property
     def estimates(self) -> dict[str, statistics.Estimate]:
@@ -116,15 +138,26 @@ class Corpus:
     @property
     def lead(self) -> str:
         """The first sentences at the others' length, where that was run."""
-        return "lead" if "lead" in self.finished else published.LEAD
+        return LEAD if LEAD in self.competitors else LEAD_3
 
     def best(self, metric: int = 0) -> str | None:
-        return max(self.competitors, key=lambda n: self.estimates[n].mean[metric], default=None)
+        return max(self.competitors, key=lambda name: self.merit(name, metric), default=None)
+
+    def merit(self, name: str, metric: int) -> float:
+        """Higher is better."""
+        return self.estimates[name].mean[metric] * (
+            -1 if self.metrics[metric].lower_is_better else 1
+        )
+
+    def digits(self, metric: int) -> str:
+        """The format of a metric's figures. One that runs from 0 to 1 needs more decimals."""
+        means = (abs(entry.scores[..., metric].mean()) for entry in self.finished.values())
+        return ".4f" if metric >= len(STANDARD) and max(means, default=1) <= 1 else ".2f"
 
     def in_order(self, also: Iterable[str] = ()) -> list[str]:
         """The paper's order, with each system above its variants, then others, then the oracle."""
         known = ["random", *(name for name in published.COMBINED if name != published.ORACLE)]
-        known.insert(known.index(published.LEAD) + 1, "lead")
+        known.insert(known.index(LEAD_3) + 1, LEAD)
 
         def place(name: str) -> tuple[int, str, bool]:
             base = self.entries[name].first.base if name in self.entries else name
@@ -138,36 +171,37 @@ class Measured:
     def __init__(self, path: Path) -> None:
         folder = RunFolder(path)
         self.run = folder.read()
-        documents = folder.test_documents(self.run)
-        names = {result.corpus for result in self.run.results}
+        documents, results = folder.test_documents(self.run), self.run.results
+        done = [result for result in results if result.status == "done"]
+        further = [m for m in self.run.metrics if all(m.name in result.metrics for result in done)]
+        self.metrics = [*(MetricRecord(name=name) for name in STANDARD), *further]
         # `combined` comes first, and stands for the run wherever one corpus must.
-        order = [name for name in ("combined", "cnn", "dailymail") if name in names]
-        self.corpora: dict[str, Corpus] = {}
-        for name in order or ["combined"]:
-            entries: dict[str, Entry] = {}
-            for result in sorted(self.run.results, key=lambda result: result.seed):
+        names = sorted({result.corpus for result in results}, key=lambda n: (n != COMBINED, n))
+        self.corpora: dict[str, Subset] = {}
+        for name in names or [COMBINED]:
+            entries: dict[str, Seeds] = {}
+            for result in sorted(results, key=lambda result: result.seed):
                 if result.corpus == name:
-                    entries.setdefault(result.system, Entry([], folder)).results.append(result)
-            own = documents
-            if name != "combined":
-                # Comparing with a Python string would import pandas.
-                own = documents.filter(pc.match_substring_regex(documents["source"], f"^{name}$"))
-            self.corpora[name] = Corpus(name, self.label(name), own, entries)
+                    entries.setdefault(result.system, Seeds([], folder, further)).results.append(
+                        result
+                    )
+            own = documents.of_subset(name).table
+            self.corpora[name] = Subset(name, self.label(name), own, entries, self.metrics)
         self.main = next(iter(self.corpora.values()))
 
     @property
-    def has_publishers(self) -> bool:
-        return any(split.corpus != "combined" for split in self.run.data.splits)
+    def has_subsets(self) -> bool:
+        return any(split.corpus != COMBINED for split in self.run.data.splits)
 
     @property
     def is_cnn_dailymail(self) -> bool:
         """Published figures stand beside no other corpus."""
-        known = self.run.data.cnn_dailymail
-        return self.has_publishers if known is None else known
+        return self.run.data.cnn_dailymail
 
     def label(self, corpus: str) -> str:
-        is_other = corpus == "combined" and not (self.has_publishers and self.is_cnn_dailymail)
-        return "all documents" if is_other else published.CORPUS_NAMES[corpus]
+        if self.is_cnn_dailymail and self.has_subsets:
+            return LABELS.get(corpus, corpus)
+        return "all documents" if corpus == COMBINED else corpus
 
     def caveats(self, stand_in: bool = False, trained: bool = False) -> list[str]:
         """What keeps figures from being the paper's experiment."""
@@ -190,7 +224,7 @@ class Measured:
         rows = [replace(row, cells=[*compress(row.cells, kept)]) for row in table.rows]
         return replace(table, columns=[*compress(table.columns, kept)], rows=rows)
 
-    def title(self, title: str, entries: Iterable[Entry] = (), stand_in: bool = False) -> str:
+    def title(self, title: str, entries: Iterable[Seeds] = (), stand_in: bool = False) -> str:
         systems = [entry.first.description for entry in entries]
         stand_in = stand_in or any(system.stand_in for system in systems)
         caveats = self.caveats(stand_in, any(system.trained for system in systems))

@@ -19,7 +19,8 @@ class Cell:
     def margin(self) -> str:
         if self.interval is None or math.isnan(self.interval[0]):
             return ""
-        return f"±{(self.interval[1] - self.interval[0]) / 2:.2f}"
+        decimals = max(2, len(self.text.partition(".")[2]))
+        return f"±{(self.interval[1] - self.interval[0]) / 2:.{decimals}f}"
 
 
 NOT_AVAILABLE = Cell("n/a", style="faint")
@@ -45,6 +46,7 @@ class Column:
 class Row:
     cells: Sequence[Cell]
     group: str = ""  # a heading over neighbouring rows
+    signature: str = ""  # where it has one of its own
 
 
 @dataclass(frozen=True)

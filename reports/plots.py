@@ -12,9 +12,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from matplotlib.transforms import Bbox
 
-from reports.model import Panel, Plot, Series
-from reports.palette import SERIES
-from reports.text import clip, printable
+from harness.reports.model import Panel, Plot, Series
+from harness.reports.palette import SERIES
+from harness.reports.text import clip, printable
 
 _STYLE: Any = {
     "text.parse_math": False,

@@ -1,15 +1,16 @@
 """Shows a `Report`, or writes it in one of the file formats."""
 
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
-from harness.errors import unknown
-from harness.files import write_atomically
-from reports.formats.console import show
-from reports.model import Plot, Report
+from harness.core.errors import unknown
+from harness.reports.formats.console import show
+from harness.reports.model import Block, Plot, Report
+from harness.store.report_files import ReportFiles
 
-__all__ = ["FILE_NAMES", "as_text", "save", "show"]
+__all__ = ["FILE_NAMES", "as_text", "save", "save_all", "show"]
 
 FILE_NAMES = {
     "markdown": "report.md",
@@ -25,21 +26,38 @@ def as_text(report: Report, format: str) -> str:
 
 
 def save(report: Report, format: str, folder: Path) -> list[Path]:
-    """Writes the report and its plots into the folder, and returns their paths, its own first."""
-    text = as_text(report, format)
-    files = {folder / FILE_NAMES[format]: text.encode()}
-    if plot_format := getattr(_renderer(format), "PLOT_FORMAT", None):
-        for plot in report.blocks(Plot):
-            from reports.plots import draw
+    """Writes the report and its plots, and returns their paths, its own first.
 
-            files[folder / plot.file_name(plot_format)] = draw(plot, plot_format)
-    folder.mkdir(parents=True, exist_ok=True)
-    for path, data in files.items():
-        write_atomically(path, data)
+    Where the user has a file of the same name, ours gets a number.
+    """
+    ours, plots = ReportFiles.of(folder), {}
+    plot_format = getattr(_renderer(format), "PLOT_FORMAT", None)
+
+    def placed(block: Block) -> Block:
+        if not (plot_format and isinstance(block, Plot)):
+            return block
+        from harness.reports.plots import draw
+
+        path = ours.free_path(folder / block.file_name(plot_format))
+        plots[path] = draw(block, plot_format)
+        return replace(block, name=path.stem.removeprefix("report-"))
+
+    sections = [replace(each, blocks=[*map(placed, each.blocks)]) for each in report.sections]
+    text = as_text(replace(report, sections=sections), format)
+    files = {ours.free_path(folder / FILE_NAMES[format]): text.encode()} | plots
+    ours.write(files)
     return list(files)
+
+
+def save_all(report: Report, folder: Path) -> Path:
+    """As Markdown, whose path it returns, and in every format that the folder has had."""
+    suffixes = ReportFiles.of(folder).suffixes
+    formats = [name for name, file in FILE_NAMES.items() if Path(file).suffix in [".md", *suffixes]]
+    paths = {format: save(report, format, folder)[0] for format in formats}
+    return paths["markdown"]
 
 
 def _renderer(format: str) -> ModuleType:
     if format not in FILE_NAMES:
         raise unknown("format", format, FILE_NAMES)
-    return import_module(f"reports.formats.{format}")
+    return import_module(f"harness.reports.formats.{format}")

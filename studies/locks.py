@@ -7,8 +7,8 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from harness.digest import digest
-from harness.errors import Stopped
+from harness.core.digest import digest
+from harness.core.errors import Stopped
 
 _POLL_SECONDS = 0.05
 _POSTGRESQL = (

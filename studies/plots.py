@@ -1,14 +1,12 @@
 """A study's plots."""
 
 from collections.abc import Iterator
-from itertools import accumulate
 from typing import Any
 
-from harness.options import spelled
-from reports.model import Panel, Plot, Series
-from studies.record import StudyRecord, TrialRecord, pareto_front
+from harness.reports.model import Panel, Plot, Series
+from harness.run.options import spelled
+from harness.studies.record import StudyRecord, TrialRecord, pareto_front, winner
 
-ROUGE = "Validation ROUGE"
 COSTS = {"time": "Time (s)", "memory": "Memory (MiB)"}
 _PANELS = 3  # in one plot
 _TICKS = 12
@@ -18,23 +16,29 @@ def _in_state(study: StudyRecord, state: str) -> list[TrialRecord]:
     return [trial for trial in study.trials if trial.state == state]
 
 
-def _rouge(trials: list[TrialRecord]) -> list[float]:
-    return [trial.rouge or 0 for trial in trials]
+def _axis(study: StudyRecord) -> str:
+    return f"Validation {study.judged_by}"
+
+
+def _judged(trials: list[TrialRecord]) -> list[float]:
+    return [trial.judged or 0 for trial in trials]
 
 
 def history(study: StudyRecord) -> Plot:
     complete, pruned = _in_state(study, "complete"), _in_state(study, "pruned")
     numbers = [trial.number for trial in complete]
     since = [trial for trial in study.trials if trial.number >= numbers[0]]
-    best = accumulate((t.rouge or 0 if t.state == "complete" else 0 for t in since), max)
+    best = [winner(since[:end]) or since[0] for end in range(1, len(since) + 1)]
     series = [
-        Series("Best so far", [trial.number for trial in since], list(best), kind="line"),
-        Series("Complete", numbers, _rouge(complete)),
-        Series("Pruned (as it stood)", [trial.number for trial in pruned], _rouge(pruned)),
+        Series("Best so far", [trial.number for trial in since], _judged(best), kind="line"),
+        Series("Complete", numbers, _judged(complete)),
+        Series("Pruned (as it stood)", [trial.number for trial in pruned], _judged(pruned)),
     ]
     end = study.trials[-1].number + 1
     ticks = range(0, end, -(-end // _TICKS))
-    panel = Panel("scatter", "Trial", ROUGE, [each for each in series if each.x], x_ticks=ticks)
+    panel = Panel(
+        "scatter", "Trial", _axis(study), [each for each in series if each.x], x_ticks=ticks
+    )
     return Plot("history", "History", [panel])
 
 
@@ -43,7 +47,7 @@ def importances(study: StudyRecord) -> Plot:
         Panel(
             "bar",
             "",
-            f"Importance for {'ROUGE' if objective == 'rouge' else objective} (%)",
+            f"Importance for {study.judged_by if objective == 'rouge' else objective} (%)",
             [Series("", list(shares), [100 * share for share in shares.values()])],
         )
         for objective, shares in study.importances.items()
@@ -57,12 +61,12 @@ def front(study: StudyRecord) -> Plot:
     others = [trial for trial in _in_state(study, "complete") if trial not in best]
 
     def series(label: str, trials: list[TrialRecord], **style: Any) -> Series:
-        return Series(label, [trial.cost or 0 for trial in trials], _rouge(trials), **style)
+        return Series(label, [trial.cost or 0 for trial in trials], _judged(trials), **style)
 
     drawn = [series("Pareto front", best, labels=[f"trial {t.number}" for t in best], kind="line")]
     drawn += [series("Other trials", others)] if others else []
-    panel = Panel("scatter", COSTS[study.cost], ROUGE, drawn)
-    return Plot("pareto", f"ROUGE against {study.cost}", [panel])
+    panel = Panel("scatter", COSTS[study.cost], _axis(study), drawn)
+    return Plot("pareto", f"{study.judged_by} against {study.cost}", [panel])
 
 
 def settings(study: StudyRecord) -> Iterator[Plot]:
@@ -76,19 +80,21 @@ def settings(study: StudyRecord) -> Iterator[Plot]:
     for number, start in enumerate(range(0, len(others), _PANELS), 1):
         names = others[start : start + _PANELS]
         panels = [_by_setting(study, name) for name in names]
-        yield Plot(f"settings-{number}", f"ROUGE by {', '.join(names)}", panels)
+        yield Plot(f"settings-{number}", f"{study.judged_by} by {', '.join(names)}", panels)
 
 
 def _rate_by_depth(study: StudyRecord, rate: str) -> Panel:
     def series(label: str, state: str) -> Series:
         trials = _in_state(study, state)
         depths, rates = ([trial.settings[name] for trial in trials] for name in ("depth", rate))
-        return Series(label, depths, rates, shades=_rouge(trials) if state == "complete" else ())
+        return Series(label, depths, rates, shades=_judged(trials) if state == "complete" else ())
 
     drawn = [series("Complete", "complete"), series("Pruned", "pruned"), series("Failed", "fail")]
     depths = sorted({trial.settings["depth"] for trial in study.trials})
     shown = [each for each in drawn if each.x]
-    return Panel("scatter", "depth", rate, shown, log_y=True, x_ticks=depths, shade_label=ROUGE)
+    return Panel(
+        "scatter", "depth", rate, shown, log_y=True, x_ticks=depths, shade_label=_axis(study)
+    )
 
 
 def _by_setting(study: StudyRecord, name: str) -> Panel:
@@ -96,14 +102,14 @@ def _by_setting(study: StudyRecord, name: str) -> Panel:
     values: list[Any] = [trial.settings[name] for trial in complete]
     if not all(type(value) in (int, float) for value in values):
         return Panel(
-            "scatter", name, ROUGE, [Series("", [*map(spelled, values)], _rouge(complete))]
+            "scatter", name, _axis(study), [Series("", [*map(spelled, values)], _judged(complete))]
         )
     ticks = sorted(set(values))
     return Panel(
         "scatter",
         name,
-        ROUGE,
-        [Series("", values, _rouge(complete))],
+        _axis(study),
+        [Series("", values, _judged(complete))],
         log_x=name in study.logarithmic and ticks[0] > 0,
         x_ticks=ticks if len(ticks) <= _TICKS // 2 and type(ticks[0]) is int else (),
     )

@@ -3,14 +3,15 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from harness.errors import InputError
-from harness.files import write_atomically
-from harness.folder import read_versioned
-from harness.options import RunOptions, spelled
+from harness.core.errors import Damaged
+from harness.core.files import write_atomically
+from harness.run.options import RunOptions, spelled
+from harness.store.migrations import FORMAT, read_record
+from harness.store.records import MetricRecord
+from harness.store.report_files import ReportFiles
 
-FORMAT = 1
 RECORD = "study.json"
 
 
@@ -26,11 +27,22 @@ class TrialRecord(BaseModel):
     resumed_from_step: int = 0
     rouge: float | None = None  # the mean of `scores`; if pruned, its training's best so far
     scores: list[float] = []  # ROUGE-1, ROUGE-2 and ROUGE-L on the validation split
+    value: float | None = None  # of the objective, where that is another metric
+    lower_is_better: bool = False
     cost: float | None = None  # seconds or MiB, where that is an objective
     hardware: str = ""
     collapsed: bool = False
     pruned_at: int | None = None
     reason: str = ""  # why it failed
+
+    @property
+    def judged(self) -> float | None:
+        return self.rouge if self.value is None else self.value
+
+    @property
+    def merit(self) -> float:
+        """Higher is better."""
+        return (self.judged or 0) * (-1 if self.lower_is_better else 1)
 
 
 class CorpusScore(BaseModel):
@@ -67,6 +79,7 @@ class StudyRecord(BaseModel):
     logarithmic: list[str]
     size: int | None  # of the space, where it is finite
     grid: bool
+    objective: MetricRecord | None = None  # in place of the mean of ROUGE-1, ROUGE-2 and ROUGE-L
     cost: Literal["time", "memory"] | None
     total: int
     trials: list[TrialRecord] = []
@@ -77,7 +90,12 @@ class StudyRecord(BaseModel):
     def write(self, folder: Path) -> None:
         """The copy in its own subfolder outlasts a later study in the same folder."""
         for place in (folder / self.name, folder):
+            ReportFiles.of(place).remove(place)
             write_atomically(place / RECORD, self.model_dump_json(indent=1))
+
+    @property
+    def judged_by(self) -> str:
+        return self.objective.name if self.objective else "ROUGE"
 
     def is_finished(self) -> bool:
         return ended_count(self.trials) >= self.total
@@ -97,14 +115,11 @@ def described(settings: dict[str, Any]) -> str:
     return ", ".join(f"{name}={spelled(value)}" for name, value in settings.items())
 
 
-def read_record(folder: Path) -> StudyRecord:
+def read_study(folder: Path) -> StudyRecord:
     try:
-        return StudyRecord.model_validate(read_versioned(folder / RECORD, "study folder", FORMAT))
-    except ValidationError:
-        raise InputError(
-            f"{folder / RECORD} is damaged. Move it and report.md away and repeat the study: its "
-            "trials are in the storage."
-        ) from None
+        return read_record(StudyRecord, folder / RECORD, "study folder")
+    except Damaged as error:
+        raise Damaged(f"{error} Repeating the study writes it anew from the storage.") from None
 
 
 def ended_count(trials: list[TrialRecord]) -> int:
@@ -112,9 +127,9 @@ def ended_count(trials: list[TrialRecord]) -> int:
 
 
 def ranked(trials: list[TrialRecord]) -> list[TrialRecord]:
-    """The complete trials: the best ROUGE first, then the cheaper, then the earlier."""
+    """The complete trials: the best first, then the cheaper, then the earlier."""
     complete = (trial for trial in trials if trial.state == "complete")
-    return sorted(complete, key=lambda t: (-(t.rouge or 0), t.cost or 0, t.number))
+    return sorted(complete, key=lambda t: (-t.merit, t.cost or 0, t.number))
 
 
 def winner(trials: list[TrialRecord]) -> TrialRecord | None:
@@ -126,7 +141,7 @@ def pareto_front(trials: list[TrialRecord]) -> list[TrialRecord]:
     front: list[TrialRecord] = []
     for trial in ranked(trials):
         last = front[-1] if front else trial
-        tied = (trial.rouge, trial.cost) == (last.rouge, last.cost)
+        tied = (trial.merit, trial.cost) == (last.merit, last.cost)
         if tied or (trial.cost or 0) < (last.cost or 0):
             front.append(trial)
     return front

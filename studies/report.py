@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from harness.options import spelled
-from reports.cells import FAILED, failure, magnitude, metric_columns
-from reports.model import (
+from harness.core.metric import STANDARD
+from harness.reports.cells import FAILED, failure, magnitude, metric_columns
+from harness.reports.model import (
     Block,
     Cell,
     Column,
@@ -20,9 +20,17 @@ from reports.model import (
     Table,
     number,
 )
-from reports.text import count
-from studies import plots
-from studies.record import StudyRecord, TestRecord, TrialRecord, described, pareto_front, winner
+from harness.reports.text import count
+from harness.run.options import spelled
+from harness.studies import plots
+from harness.studies.record import (
+    StudyRecord,
+    TestRecord,
+    TrialRecord,
+    described,
+    pareto_front,
+    winner,
+)
 
 _STATES = {"complete": "complete", "pruned": "pruned", "fail": "failed", "running": "unfinished"}
 _COSTS = {
@@ -53,11 +61,12 @@ def _overview(study: StudyRecord) -> Section:
         first = "the system's default setting"
     if study.options.settings:
         first += f", with {described(study.options.settings)} as in every trial"
+    judge = study.judged_by if study.objective else "the mean of ROUGE-1, ROUGE-2 and ROUGE-L"
     searched = "; ".join(f"{name} {values}" for name, values in study.space.items())
     blocks: list[Block] = [
         Paragraph(
             f"{count(len(study.trials), 'trial')}{f' ({tally})' if tally else ''} at {study.scale} "
-            f"scale, judged by the mean of ROUGE-1, ROUGE-2 and ROUGE-L on "
+            f"scale, judged by {judge} on "
             f"{count(study.validation_documents, 'validation document')} of {study.data}"
             f"{f', and by {study.cost}' if study.cost else ''}. Trial 0 is {first}."
         ),
@@ -92,13 +101,16 @@ def _table(study: StudyRecord, name: str, title: str, trials: list[TrialRecord])
     for setting in study.space:
         words = any(isinstance(trial.settings[setting], str) for trial in trials)
         columns.append(Column(setting, numeric=not words))
-    columns += [*metric_columns("Validation"), Column("Mean", "Validation")]
+    columns += [
+        *metric_columns("Validation"),
+        Column(study.judged_by if study.objective else "Mean", "Validation"),
+    ]
     columns += [Column(plots.COSTS[study.cost])] if study.cost else []
     rows = []
     for trial in trials:
         cells = [Cell(str(trial.number)), *(_setting(trial.settings[s]) for s in study.space)]
         if trial.state == "complete":
-            mean = replace(number(trial.rouge), marks="!" * trial.collapsed)
+            mean = replace(number(trial.judged), marks="!" * trial.collapsed)
             cells += [*map(number, trial.scores), mean]
             cells += [magnitude(trial.cost)] if study.cost else []
         else:
@@ -143,10 +155,10 @@ def _analysis(study: StudyRecord) -> Section:
     for trial in study.trials:
         if winner([*leaders[-1:], trial]) is trial:
             leaders.append(trial)
-    steps = ", ".join(f"{trial.rouge:.2f} (trial {trial.number})" for trial in leaders)
+    steps = ", ".join(f"{trial.judged:.2f} (trial {trial.number})" for trial in leaders)
     blocks: list[Block] = [Paragraph(f"History of the best: {steps}."), plots.history(study)]
     if study.importances:
-        names = ["ROUGE" if name == "rouge" else name for name in study.importances]
+        names = [study.judged_by if name == "rouge" else name for name in study.importances]
         shares = list(study.importances.values())
         rows = [
             Row([Cell(name), *(number(100 * each[name], ".0f") for each in shares)])
@@ -154,8 +166,8 @@ def _analysis(study: StudyRecord) -> Section:
         ]
         note = (
             "PED-ANOVA: how far the best quarter of the trials differs from all of them in each "
-            "setting. For ROUGE, pruned and failed trials rank last. With a few dozen trials or "
-            "fewer, this is only a hint."
+            f"setting. For {study.judged_by}, pruned and failed trials rank last. With a few dozen "
+            "trials or fewer, this is only a hint."
         )
         columns = [Column("Setting", numeric=False), *(Column(f"For {n} (%)") for n in names)]
         table = Table("importances", "Importances", columns, rows, [note], study.signature)
@@ -170,7 +182,7 @@ def _front(study: StudyRecord) -> Section:
         return Section("Pareto front", [])
     hardware = " and ".join(dict.fromkeys(t.hardware for t in study.trials if t.hardware))
     notes = [
-        f"No other trial is as good on ROUGE and {study.cost} and better on one of them.",
+        f"No other trial is as good on {study.judged_by} and {study.cost} and better on one.",
         f"{_COSTS[study.cost]}, measured once on {hardware}. No two trials shared a device or "
         "the frozen encoder's output. Other programs on the machine were not watched.",
     ]
@@ -179,12 +191,12 @@ def _front(study: StudyRecord) -> Section:
 
 
 def _winner(study: StudyRecord, best: TrialRecord) -> Section:
-    text = f"Trial {best.number} ({described(best.settings)}) has the best validation ROUGE"
-    text += f", {best.rouge:.2f}"
+    text = f"Trial {best.number} ({described(best.settings)}) has the best validation"
+    text += f" {study.judged_by}, {best.judged:.2f}"
     first = study.trials[0]
     if first is not best and first.state == "complete":
         text += (
-            f", against {first.rouge:.2f} for trial 0. Choosing the best of several flatters "
+            f", against {first.judged:.2f} for trial 0. Choosing the best of several flatters "
             "that gain"
         )
     blocks: list[Block] = [Paragraph(f"{text}.")]
@@ -220,6 +232,7 @@ def _test(study: StudyRecord, test: TestRecord) -> Table:
         for each in test.corpora
     ]
     columns = [Column("Corpus", numeric=False), Column("Documents"), *metric_columns()]
+    columns += [Column(study.judged_by)] * (len(test.corpora[0].scores) > len(STANDARD))
     notes = ["± is half the 95% interval over documents, for one seed."]
     if test.retrained:
         notes.append("The trial's checkpoint was not in this folder, so it was trained again.")

@@ -10,8 +10,8 @@ from optuna.importance import PedAnovaImportanceEvaluator, get_param_importances
 from optuna.samplers import RandomSampler, TPESampler
 from optuna.trial import TrialState, create_trial
 
-from studies.record import TrialRecord, ranked
-from studies.space import Point, Space
+from harness.studies.record import TrialRecord, ranked
+from harness.studies.space import MEAN_ROUGE, Point, Space
 
 Direction = Literal["minimize", "maximize"]
 
@@ -22,8 +22,9 @@ _TOP = 0.25
 _FEWEST_FOR_IMPORTANCE = 4
 
 
-def directions(space: Space) -> list[Direction]:
-    return ["maximize", "minimize"] if space.cost else ["maximize"]
+def directions(space: Space, lower_is_better: bool = False) -> list[Direction]:
+    quality: Direction = "minimize" if lower_is_better else "maximize"
+    return [quality, "minimize"] if space.cost else [quality]
 
 
 def next_point(space: Space, trials: list[TrialRecord]) -> Point | None:
@@ -48,12 +49,13 @@ def _samples(space: Space, trials: list[TrialRecord]) -> Iterator[Point]:
 
 
 def _values(trials: list[TrialRecord]) -> Callable[[TrialRecord], list[float]]:
-    """ROUGE and cost. Pruned trials rank below complete ones, and failed ones below those."""
+    """Merit and cost. Pruned trials rank below complete ones, and failed ones below those."""
+    widest = max((abs(trial.merit) for trial in trials), default=0)
     dearest = max((trial.cost or 0 for trial in trials), default=0)
 
     def values(trial: TrialRecord) -> list[float]:
-        penalty = 0 if trial.state == "complete" else 101
-        return [(trial.rouge or 0) - penalty, dearest + 1 if trial.cost is None else trial.cost]
+        penalty = 0 if trial.state == "complete" else 2 * widest + 1
+        return [trial.merit - penalty, dearest + 1 if trial.cost is None else trial.cost]
 
     return values
 
@@ -83,7 +85,7 @@ def importances(space: Space, trials: list[TrialRecord]) -> dict[str, dict[str, 
     """By objective, for each on which the best quarter of the trials stands out."""
     ended = [t for t in trials if t.state != "running" and space.inside(t.settings) == t.settings]
     values = _values(ended)
-    found = {"rouge": _ped_anova(space, ended, lambda trial: [-values(trial)[0]])}
+    found = {MEAN_ROUGE: _ped_anova(space, ended, lambda trial: [-values(trial)[0]])}
     if space.cost:
         found[space.cost] = _ped_anova(space, ranked(ended), lambda trial: values(trial)[1:])
     return {objective: shares for objective, shares in found.items() if shares}

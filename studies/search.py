@@ -8,22 +8,21 @@ from pathlib import Path
 
 import optuna
 
-from harness.errors import InputError
-from harness.files import cache_folder
+from harness.core.errors import Failed, InputError
+from harness.core.files import cache_folder
+from harness.core.processes import world_size
+from harness.core.progress import Advance, Listener, ignore
 from harness.measure.machine import usable_gpus
-from harness.options import RunOptions
-from harness.processes import world_size
-from harness.progress import Advance, Listener, ignore
-from harness.run.pool import Pool, TaskFailed, workers_for
-from harness.system import SNAPSHOTS
-from studies.ledger import Ledger
-from studies.locks import FolderLocks
-from studies.record import StudyRecord, TrialRecord, described, ended_count, winner
-from studies.sampling import importances
-from studies.storage import Storage, open_storage
-from studies.subject import Subject
-from studies.trial import TrialRunner
-from studies.winner import digest_of_test_files, score_on_test
+from harness.run.options import RunOptions
+from harness.run.pool import Pool, workers_for
+from harness.studies.locks import FolderLocks
+from harness.studies.record import StudyRecord, TrialRecord, described, ended_count, winner
+from harness.studies.sampling import importances
+from harness.studies.storage import Storage, open_storage
+from harness.studies.study import Study
+from harness.studies.trial import TrialRunner
+from harness.studies.trials import Trials
+from harness.studies.winner import digest_of_test_files, score_on_test
 
 _IDLE_SECONDS = 0.5
 
@@ -41,19 +40,19 @@ def run_study(
     if world_size() > 1:
         raise InputError("A study does not run under torchrun. Spread it with --workers or --ray.")
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    subject = Subject(options, space, listener)
-    with _devices(subject, workers), open_storage(storage, subject.folder) as opened:
-        subject.prepare()
+    study = Study(options, space, listener)
+    with _devices(study, workers), open_storage(storage, study.folder) as opened:
+        study.prepare()
         with Pool(workers_for(options.ray, workers)) as pool:
-            return _Search(subject, opened, trials, pool, listener).run(), subject.folder
+            return _Search(study, opened, trials, pool, listener).run(), study.folder
 
 
-def _devices(subject: Subject, workers: int | None) -> ExitStack:
+def _devices(study: Study, workers: int | None) -> ExitStack:
     """A trial whose cost is an objective has a device to itself. Ray sees to that on its own."""
-    if not subject.space.cost or subject.options.ray:
+    if not study.space.cost or study.options.ray:
         return ExitStack()
     devices = usable_gpus() or ["cpu"]
-    why = f"A trial whose {subject.space.cost} is measured needs a device to itself"
+    why = f"A trial whose {study.space.cost} is measured needs a device to itself"
     if (workers or 1) > len(devices):
         raise InputError(f"{why}. Give --workers at most {len(devices)}, or use --ray.")
     with ExitStack() as stack:
@@ -72,17 +71,22 @@ def _devices(subject: Subject, workers: int | None) -> ExitStack:
 
 class _Search:
     def __init__(
-        self, subject: Subject, storage: Storage, total: int, pool: Pool, listener: Listener
+        self, study: Study, storage: Storage, total: int, pool: Pool, listener: Listener
     ) -> None:
-        self.subject, self.pool, self.listener = subject, pool, listener
-        self.total = min(total, subject.space.size() or total)
-        self.record = subject.record(storage.shown, self.total)
-        self.ledger = Ledger(storage, subject.name, subject.space)
+        self.study, self.pool, self.listener = study, pool, listener
+        self.total = min(total, study.space.size() or total)
+        self.record = study.record(storage.shown, self.total)
+        self.trials = Trials(
+            storage,
+            study.name,
+            study.space,
+            bool(study.objective and study.objective.lower_is_better),
+        )
         self.stop = threading.Event()
 
     def run(self) -> StudyRecord:
         self._announce()
-        with self.ledger.lock(self.ledger.session):
+        with self.trials.lock(self.trials.session):
             self._save()
             try:
                 list(self.pool.each(self._work, range(len(self.pool))))
@@ -92,40 +96,40 @@ class _Search:
         return self._save(ended=True)
 
     def _announce(self) -> None:
-        subject, earlier = self.subject, self.subject.earlier
+        study, earlier = self.study, self.study.earlier
         searched = "; ".join(f"{name} {values}" for name, values in self.record.space.items())
-        self.listener(f"Studying {subject.system} at {subject.scale} scale: {searched}")
-        if earlier and earlier.name != subject.name:
+        self.listener(f"Studying {study.system} at {study.scale} scale: {searched}")
+        if earlier and earlier.name != study.name:
             self.listener(
-                "The data, space, settings or code differ from those of the last study here, so "
-                f"this is another study. That one stays in {subject.folder / earlier.name}."
+                "The data, space, settings or version differ from those of the last study here, so "
+                f"this is another study. That one stays in {study.folder / earlier.name}."
             )
-        if ended := ended_count(self.ledger.trials()):
+        if ended := ended_count(self.trials.records()):
             self.listener(f"{ended} of {max(ended, self.total)} trials are already done.")
 
     def _work(self, _: int) -> None:
         """Stays until every trial has ended, in case another worker is lost."""
         while not self.stop.is_set():
-            if claim := self.ledger.claim(self.total):
+            if claim := self.trials.claim(self.total):
                 with claim.held:
                     if claim.record.session:
                         self.listener(f"Trial {claim.record.number} was interrupted, and goes on.")
-                    state = TrialRunner(self.subject, claim, self.pool, self.listener, self.stop)()
-                    self.listener(_outcome(self.ledger.finish(claim, state)))
+                    state = TrialRunner(self.study, claim, self.pool, self.listener, self.stop)()
+                    self.listener(_outcome(self.trials.finish(claim, state)))
                 self._save()
-            elif any(trial.state == "running" for trial in self.ledger.trials()):
+            elif any(trial.state == "running" for trial in self.trials.records()):
                 self.stop.wait(_IDLE_SECONDS)
             else:
                 return
 
     def _save(self, ended: bool = False) -> StudyRecord:
         """Write the record, and discard the weights that it shows to be of no more use."""
-        with self.ledger.lock("trials"):
+        with self.trials.lock("trials"):
             record = self.record
-            record.trials, record.tests = self.ledger.trials(), self.ledger.tests()
+            record.trials, record.tests = self.trials.records(), self.trials.tests()
             if ended:
-                record.importances = importances(self.subject.space, record.trials)
-            record.write(self.subject.folder)
+                record.importances = importances(self.study.space, record.trials)
+            record.write(self.study.folder)
             self._discard(record.trials, ended)
             self.listener(Advance("Trials", ended_count(record.trials), self.total))
         return record
@@ -133,43 +137,43 @@ class _Search:
     def _discard(self, trials: list[TrialRecord], ended: bool) -> None:
         running = [trial for trial in trials if trial.state == "running"]
         if ended and not running:
-            shutil.rmtree(self.subject.work / "shared", ignore_errors=True)
-        elif self.subject.space.repeats_trainings():
+            shutil.rmtree(self.study.work / "shared", ignore_errors=True)
+        elif self.study.space.repeats_trainings():
             return
         kept = {trial.training for trial in [winner(trials), *running] if trial}
         for name in {trial.training for trial in trials} - kept - {""}:
-            for part in ("checkpoint", SNAPSHOTS):
-                shutil.rmtree(self.subject.training_folder(name) / part, ignore_errors=True)
+            for part in ("checkpoint", "snapshots"):
+                shutil.rmtree(self.study.training_folder(name) / part, ignore_errors=True)
 
     def _is_here(self, trial: TrialRecord) -> bool:
         """Whether this folder has its weights, if it has any."""
-        folder = self.subject.training_folder(trial.training)
-        return not trial.training or trial.session == self.ledger.session or folder.exists()
+        folder = self.study.training_folder(trial.training)
+        return not trial.training or trial.session == self.trials.session or folder.exists()
 
     def _test_winner(self) -> None:
-        best = winner(self.ledger.trials())
+        best = winner(self.trials.records())
         if best and not self._is_here(best):
-            self.ledger.lock(best.session).close()  # its own command tests it, if that is alive
-        with self.ledger.lock("test"):
-            best = winner(self.ledger.trials())
+            self.trials.lock(best.session).close()  # its own command tests it, if that is alive
+        with self.trials.lock("test"):
+            best = winner(self.trials.records())
             if best is None:
                 return
-            files = digest_of_test_files(self.subject)
-            if (best.number, files) in [(t.trial, t.files) for t in self.ledger.tests()[-1:]]:
+            files = digest_of_test_files(self.study)
+            if (best.number, files) in [(t.trial, t.files) for t in self.trials.tests()[-1:]]:
                 return
             self.listener(f"Trial {best.number} wins, and meets the test set.")
             options = self.record.options_of(best)
             try:
-                test = score_on_test(self.subject, best.number, options, self.pool, self.listener)
-                self.ledger.add_test(test)
-            except TaskFailed as failure:
+                test = score_on_test(self.study, best.number, options, self.pool, self.listener)
+                self.trials.add_test(test)
+            except Failed as failure:
                 self.record.test_failure = str(failure)
 
 
 def _outcome(trial: TrialRecord) -> str:
     settings = described(trial.settings)
     if trial.state == "complete":
-        return f"Trial {trial.number} ({settings}): {trial.rouge:.2f}"
+        return f"Trial {trial.number} ({settings}): {trial.judged:.2f}"
     if trial.state == "pruned":
         return f"Trial {trial.number} ({settings}): pruned at step {trial.pruned_at}"
     return f"Trial {trial.number} ({settings}) failed: {trial.reason}"

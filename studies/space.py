@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from optuna.distributions import (
     BaseDistribution,
@@ -14,11 +14,14 @@ from optuna.distributions import (
 )
 from pydantic import Field, field_validator, model_validator
 
-from harness.errors import InputError, unknown
-from harness.options import spelled
-from harness.settings import Settings, SystemSettings, checked, read_toml
+from harness.core.errors import InputError, unknown
+from harness.core.settings import SELECTION, Settings, SystemSettings, checked, read_toml
+from harness.run.options import spelled
 
 Point = dict[str, Any]  # a value for each searched setting
+
+MEAN_ROUGE = "rouge"
+COSTS = ("time", "memory")
 
 _RATE_FACTOR = 10  # a default range runs from the rate over this to the rate times this
 _DEEPEST = 6
@@ -29,17 +32,21 @@ class SpaceFile(Settings):
     """The system to study, unless --system names it."""
     grid: bool = False
     """Try every combination in order, instead of sampling."""
-    objectives: list[Literal["rouge", "time", "memory"]] = Field(["rouge"])
-    """ROUGE alone, or against one cost."""
+    objectives: list[str] = Field([MEAN_ROUGE])
+    """The mean of ROUGE-1, 2 and L, or any one metric; alone, or against one cost."""
     space: dict[str, Any] = Field(min_length=1)
     """For each setting, a list of choices or a range."""
 
     @field_validator("objectives")
     @classmethod
-    def _rouge_and_a_cost(cls, objectives: list[str]) -> list[str]:
-        if objectives.count("rouge") != 1 or len(objectives) > 2:
-            raise ValueError('give ["rouge"], ["rouge", "time"] or ["rouge", "memory"]')
+    def _a_metric_and_a_cost(cls, objectives: list[str]) -> list[str]:
+        if sum(name not in COSTS for name in objectives) != 1 or len(objectives) > 2:
+            raise ValueError('give one metric and at most one cost, as in ["rouge", "time"]')
         return objectives
+
+    @property
+    def quality(self) -> str:
+        return next(name for name in self.objectives if name not in COSTS)
 
 
 class Range(Settings):
@@ -61,7 +68,7 @@ class Space:
     def __init__(self, file: SpaceFile, defaults: SystemSettings, where: str) -> None:
         """`defaults` are the system's settings before the search changes any."""
         self.grid = file.grid
-        self.cost = next((name for name in file.objectives if name != "rouge"), None)
+        self.cost: Any = next((name for name in file.objectives if name in COSTS), None)
         self.distributions = {
             name: _distribution(name, given, defaults, where) for name, given in file.space.items()
         }
@@ -124,7 +131,7 @@ class Space:
 
     def repeats_trainings(self) -> bool:
         """Whether two trials may differ in selection alone."""
-        training = self.first.keys() - SystemSettings.model_fields.keys()
+        training = self.first.keys() - SELECTION
         return len(training) < len(self.first) and all(map(self.values, training))
 
     def logarithmic(self) -> list[str]:

@@ -11,8 +11,8 @@ from optuna.exceptions import StorageInternalError
 from optuna.storages import BaseStorage, JournalStorage, RDBStorage
 from optuna.storages.journal import JournalFileBackend
 
-from harness.errors import InputError
-from studies.locks import SERVER_STATEMENTS, FolderLocks, Locks, ServerLocks
+from harness.core.errors import InputError
+from harness.studies.locks import SERVER_STATEMENTS, FolderLocks, Locks, ServerLocks
 
 JOURNAL = "journal.log"
 _OPENING = b'{"op_code":'

@@ -9,19 +9,21 @@ import numpy as np
 from optuna import TrialPruned
 from optuna.trial import TrialState
 
-from harness import rouge
-from harness.errors import InputError, Stopped
+from harness.core.errors import Failed, InputError, Stopped
+from harness.core.metric import STANDARD
+from harness.core.processes import threads_each
+from harness.core.progress import Advance, Listener
+from harness.data.split import Split
 from harness.measure.meter import total_cost
-from harness.processes import threads_each
-from harness.progress import Advance, Listener
-from harness.results import Training, Validation
+from harness.metrics.evaluation import evaluate, standard_values
 from harness.run.cells import scores_of, settled_rule
 from harness.run.jobs import Job
-from harness.run.pool import Pool, TaskFailed
-from harness.selection import select_all
-from studies.ledger import Claim
-from studies.locks import FolderLocks
-from studies.subject import Subject
+from harness.run.metrics import MetricSpec
+from harness.run.pool import Pool
+from harness.store.records import Training, Validation
+from harness.studies.locks import FolderLocks
+from harness.studies.study import Study
+from harness.studies.trials import Claim
 
 # Searching one of these makes the validations of two trainings incomparable.
 _VALIDATION_SETTINGS = {"label_sentences", "validation_documents"}
@@ -29,9 +31,26 @@ _SIGNAL_SECONDS = 0.5
 _FULL_DISK = os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT)
 
 
+@dataclass(frozen=True)
+class _MetricTask:
+    metric: MetricSpec
+    summaries: list[list[str]]
+    split: Split
+    profile: str
+    folder: None = None
+
+    def preload(self) -> None:
+        """The metric may be a plugin's."""
+
+    def run(self, listener: Listener) -> float:
+        documents = self.split.open()
+        texts = self.summaries, documents.references, documents.sentences
+        return float(self.metric.values(*texts, self.profile).mean())
+
+
 @dataclass
 class TrialRunner:
-    subject: Subject
+    study: Study
     claim: Claim
     pool: Pool
     listener: Listener
@@ -43,13 +62,13 @@ class TrialRunner:
         if self.claim.record.pruned_at is not None:
             return TrialState.PRUNED
         try:
-            job = self.subject.job(self.claim.record.settings)
+            job = self.study.job(self.claim.record.settings)
             # Trials that differ only in selection share a job, which one of them carries out.
-            with FolderLocks(self.subject.work / ".locks").wait(job.key, self.stop):
+            with FolderLocks(self.study.work / ".locks").wait(job.key, self.stop):
                 self._score(job, self._train(job))
         except TrialPruned:
             return TrialState.PRUNED
-        except (TaskFailed, InputError) as failure:
+        except (Failed, InputError) as failure:
             if self.stop.wait(_SIGNAL_SECONDS):  # a scheduler's signal may reach the task first
                 raise Stopped from None
             if any(text in str(failure) for text in _FULL_DISK):  # no fault of the settings
@@ -68,10 +87,10 @@ class TrialRunner:
         if job.training is None:
             return None
         self.claim.note(training=job.training.folder.name)
-        shared = None if self.subject.space.cost else self.subject.shared_folder(job)
+        shared = None if self.study.space.cost else self.study.shared_folder(job)
         task = replace(job.training, shared=shared)
         training = task.finished() or self.pool.run(task, self._hear)
-        if training.cost.gpu.allocator_peak_mib is None and not self.subject.options.ray:
+        if training.cost.gpu.allocator_peak_mib is None and not self.study.options.ray:
             self.claim.note(threads=threads_each(len(self.pool)))
         for validation in training.validations:  # also those from before a kill
             self._report(validation)
@@ -90,8 +109,9 @@ class TrialRunner:
 
     def _report(self, validation: Validation) -> float:
         """The best so far, since a trial is judged by its best checkpoint."""
-        value = (validation.rouge1 + validation.rouge2 + validation.rougeL) / 3
-        if self.subject.space.cost:  # Optuna takes no intermediate values for two objectives
+        value = validation.mean
+        # Optuna takes no intermediate values for two objectives, and these are of no other metric.
+        if self.study.space.cost or self.study.objective:
             return value
         reported = self.claim.reported
         value = max([value, *(v for step, v in reported.items() if step < validation.step)])
@@ -101,28 +121,34 @@ class TrialRunner:
         return value
 
     def _may_prune(self, validation: Validation) -> bool:
-        space = self.subject.space
+        space = self.study.space
         return (
             validation.phase == "main"
             and self.claim.record.settings != space.first
-            and not (space.grid or space.cost or _VALIDATION_SETTINGS & space.first.keys())
+            and not (space.grid or space.cost or self.study.objective)
+            and not (_VALIDATION_SETTINGS & space.first.keys())
             and not (self._bar and validation.step == self._bar.total)  # nothing left to save
         )
 
     def _score(self, job: Job, training: Training | None) -> None:
         assert job.validation is not None
-        asked = job.contenders[0].system.settings
+        asked = job.specs[0].rule
         scored = scores_of(job, job.validation, asked, self.pool, self._hear)
         rule = settled_rule(job, asked, self.pool, self._hear)
-        documents = job.validation.open()
-        chosen = select_all(scored.scores, documents, rule)
-        summaries = [
-            [text[i] for i in row] for text, row in zip(documents.sentences, chosen, strict=True)
-        ]
-        f1 = rouge.score_texts(summaries, documents.references, self.subject.corpus.profile)[..., 2]
-        scores = (100 * f1.mean(axis=0)).tolist()
+        profile = self.study.corpus.profile
+        predictions = evaluate(scored.scores, job.validation.open(), rule, profile)
+        scores = standard_values(predictions).mean(0).tolist()
         self.claim.note(scores=scores, rouge=float(np.mean(scores)))
-        if objective := self.subject.space.cost:
+        if metric := self.study.objective:
+            if self.study.metrics:
+                summaries = predictions["sentences"].to_pylist()
+                value = self.pool.run(
+                    _MetricTask(self.study.metrics[0], summaries, job.validation, profile)
+                )
+            else:
+                value = scores[[*STANDARD].index(metric.name)]
+            self.claim.note(value=value, lower_is_better=metric.lower_is_better)
+        if objective := self.study.space.cost:
             cost = total_cost([training.cost, scored.cost] if training else [scored.cost])
             memory = cost.gpu.allocator_peak_mib or cost.peak_rss_mib
             value = cost.seconds if objective == "time" else memory

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file
 
-from harness.registry import SYSTEMS
+from harness.core.registry import SYSTEMS
 from tests.support import harness, predictions_in, results_in
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -42,7 +42,9 @@ def _of_system(out, name):
         figures = [float(np.sqrt(sum(np.square(w, dtype=float).sum() for w in weights.values())))]
         figures += [v[key] for v in training["validations"] for key in ("loss", "score_spread")]
     picks = [" ".join(map(str, row["indices"])) for row in predictions_in(out, name)]
-    return {"picks": picks, "training": [float(f"{figure:.6g}") for figure in figures]}
+    entry = SYSTEMS[name]
+    declared = {"code": entry.code, "neutral": entry.cls.Settings.neutral_values()}
+    return declared | {"picks": picks, "training": [float(f"{figure:.6g}") for figure in figures]}
 
 
 def agree(pinned, found):
@@ -50,12 +52,16 @@ def agree(pinned, found):
     moved = sum(a != b for a, b in zip(pinned["picks"], found["picks"], strict=True))
     first, second = pinned["training"], found["training"]
     is_close = len(first) == len(second) and np.allclose(first, second, rtol=1e-3, atol=1e-5)
-    return is_close and moved <= bool(first)
+    keys_mean_the_same = pinned["neutral"].items() <= found["neutral"].items()
+    return is_close and moved <= bool(first) and keys_mean_the_same
 
 
 def main():
     with tempfile.TemporaryDirectory() as folder:
         found = measure(Path(folder))
+    for name, pinned in json.loads(PINS.read_text()).items():
+        if pinned["code"] == found[name]["code"] and not agree(pinned, found[name]):
+            raise SystemExit(f"{name} has changed. Raise its `version`, or add to `formerly`.")
     lines = (f"{json.dumps(name)}: {json.dumps(pin)}" for name, pin in found.items())
     PINS.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 

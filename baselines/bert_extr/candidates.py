@@ -5,10 +5,10 @@ A candidate is two sentence indices, ascending, or one and a -1.
 
 import numpy as np
 
-from baselines.bert_extr.settings import BertExtrSettings
-from harness import rouge
+from harness.baselines.bert_extr.settings import BertExtrSettings
 from harness.data.stop_words import stop_ids
-from models.words.layout import tokens_of
+from harness.metrics import rouge
+from harness.models.words.layout import tokens_of
 
 _BLANK = 0  # no word's id
 _FEWEST_SHARED = 2  # content words that a second sentence must add

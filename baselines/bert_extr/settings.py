@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from models.settings import EncoderSettings
+from harness.models.settings import EncoderSettings
 
 
 class BertExtrSettings(EncoderSettings):

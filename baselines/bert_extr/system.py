@@ -9,18 +9,24 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from baselines.bert_extr.candidates import candidates_of, examples_of, matches_of, pick_by_mmr
-from baselines.bert_extr.settings import BertExtrSettings
-from harness.data.documents import Documents
-from harness.system import scores_from_picks
-from harness.tokens import Tokens
-from models.encoder import Encoder, Packed, pack
-from models.fast_cpu import Dropout, Linear
-from models.layers import Classifier, sentence_grid
-from models.network import Network
-from models.neural_system import BertSystem
-from models.settings import SMALL_ENCODER
-from models.words.layout import exceeds
+from harness.baselines.bert_extr.candidates import (
+    candidates_of,
+    examples_of,
+    matches_of,
+    pick_by_mmr,
+)
+from harness.baselines.bert_extr.settings import BertExtrSettings
+from harness.core.documents import Documents
+from harness.core.system import scores_from_picks
+from harness.core.tokens import Tokens
+from harness.metrics.rouge import closest_references
+from harness.models.encoder import Encoder, Packed, pack
+from harness.models.fast_cpu import Dropout, Linear
+from harness.models.layers import Classifier, sentence_grid
+from harness.models.pretrained import BertSystem
+from harness.models.settings import SMALL_ENCODER
+from harness.models.words.layout import exceeds
+from harness.training.network import Network
 
 
 class SegmentsAndPlaces(nn.Module):
@@ -71,7 +77,9 @@ class BertExtrNetwork(Network):
         return np.array(totals)
 
     def _highlights(self, documents: Documents) -> Tokens:
-        return documents.closest_references(self.settings.label_sentences)
+        return closest_references(
+            documents.words, documents.reference_words, self.settings.label_sentences
+        )
 
     def truncated(self, documents: Documents) -> np.ndarray:
         """Cutting a pair loses nothing, as each of its sentences is also read alone."""
@@ -136,6 +144,7 @@ class BertExtrNetwork(Network):
 class BertExtr(BertSystem):
     Settings = BertExtrSettings
     Network = BertExtrNetwork
+    needs = ("subwords",)
     greedy = True
     document_encoder = ""
     fidelity = "adapted"

@@ -10,10 +10,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from baselines.dqn.settings import DQNSettings
-from harness.tokens import Tokens, offsets_of
-from models.hardware import map_tensors
-from models.words.layout import Text
+from harness.baselines.dqn.settings import DQNSettings
+from harness.core.tokens import Tokens, offsets_of
+from harness.models.words.layout import Text
+from harness.training.hardware import map_tensors
 
 
 class Experience(NamedTuple):

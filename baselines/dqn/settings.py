@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from models.words.system import WordSettings
+from harness.models.words.system import WordSettings
 
 
 class DQNSettings(WordSettings):

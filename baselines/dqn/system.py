@@ -11,14 +11,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from baselines.dqn.memory import Experience, ReplayMemory
-from baselines.dqn.settings import DQNSettings
-from harness.data.documents import Documents
-from models.schedule import Phase
-from models.words.encoders import BiLSTM, SentenceCNN, in_fp32
-from models.words.layout import Text
-from models.words.policy import Judge, draw, marked
-from models.words.system import DEMO, SMALL, VECTORS_DIFFER, WordNetwork, WordSystem
+from harness.baselines.dqn.memory import Experience, ReplayMemory
+from harness.baselines.dqn.settings import DQNSettings
+from harness.core.documents import Documents
+from harness.models.words.encoders import BiLSTM, SentenceCNN, in_fp32
+from harness.models.words.layout import Text
+from harness.models.words.policy import Reward, draw, marked
+from harness.models.words.system import DEMO, SMALL, VECTORS_DIFFER, WordNetwork, WordSystem
+from harness.training.schedule import Phase
 
 _SPANS = range(1, 6)
 _REWARD_SCALE = 10  # so that values are near 1
@@ -63,7 +63,7 @@ class QFunction(nn.Module):
 
 class Lesson(NamedTuple):
     text: Text
-    judge: Judge
+    reward: Reward
     names: list[str]
     draws: np.ndarray  # (d,) which remembered document each is to replay
 
@@ -107,13 +107,13 @@ class DQNNetwork(WordNetwork):
         self, documents: Documents, phase: str, rng: np.random.Generator
     ) -> Lesson:
         draws = rng.random(len(documents))
-        return Lesson(self.collate(documents), Judge.of(documents), documents.ids, draws)
+        return Lesson(self.collate(documents), Reward.of(documents), documents.ids, draws)
 
     def loss(self, batch: Lesson) -> Tensor:
         """Play the new documents, remember them, and learn from as many remembered ones."""
         settings = self.settings
         actions = self.act(batch.text, settings.episodes, settings.label_sentences, self.epsilon)
-        gains = torch.from_numpy(gains_of(actions.cpu().numpy(), batch.judge)).to(actions.device)
+        gains = torch.from_numpy(gains_of(actions.cpu().numpy(), batch.reward)).to(actions.device)
         played = Experience(batch.text, actions, gains)
         self.memory.store(batch.names, played)
         values, targets = self.values_and_targets(self.memory.recall(batch.draws) or played)
@@ -134,17 +134,18 @@ class DQNNetwork(WordNetwork):
         return values.view_as(taken).masked_fill(~taken, 0).sum(-1), targets
 
 
-def gains_of(actions: np.ndarray, judge: Judge) -> np.ndarray:
+def gains_of(actions: np.ndarray, reward: Reward) -> np.ndarray:
     """(d, e, m): what each action adds to the reward of the summary before it."""
     documents, _, length = actions.shape
     prefixes = np.where(np.tri(length, dtype=bool), actions[:, :, None], -1)  # (d, e, m, m)
-    rewards = judge.rewards(prefixes.reshape(documents, -1, length)).reshape(actions.shape)
+    rewards = reward(prefixes.reshape(documents, -1, length)).reshape(actions.shape)
     return _REWARD_SCALE * np.diff(rewards, prepend=np.float32(0))
 
 
 class DQN(WordSystem):
     Settings = DQNSettings
     Network = DQNNetwork
+    needs = ("subwords",)
     greedy = True
     sentence_encoder = "CNN"
     document_encoder = "Bi-LSTM"

@@ -12,7 +12,9 @@ from harness.cli.run import run
 from harness.cli.score import score
 from harness.cli.study import study
 from harness.cli.summarize import summarize
-from harness.errors import InputError
+from harness.core.errors import Failed, InputError
+
+_STOPPED = 130
 
 app = typer.Typer(
     help="Benchmark and ablate extractive summarizers.",
@@ -31,8 +33,14 @@ def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="harness")
-    except (InputError, OSError) as error:
-        from reports.text import printable
+    except (InputError, Failed, OSError) as error:
+        from harness.reports.text import printable
 
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    except SystemExit as leaving:
+        if leaving.code == _STOPPED:
+            from harness.core.processes import end_descendants
+
+            end_descendants()
+        raise

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from harness.errors import InputError
+from harness.core.errors import InputError
 
 if TYPE_CHECKING:
-    from harness.options import RunOptions
+    from harness.run.options import RunOptions
 
 PROFILES = "rouge-score|perl|unicode"
 
@@ -49,7 +49,10 @@ SetOption = Annotated[
 ]
 PluginOption = Annotated[
     list[Path] | None,
-    Option("--plugin", metavar="FILE.py", help="Add the systems in a Python file."),
+    Option("--plugin", metavar="FILE.py", help="Add the systems and metrics in a Python file."),
+]
+MetricsOption = Annotated[
+    list[str] | None, Option(metavar="A,B", help="Further metrics; `harness list` shows them.")
 ]
 RayOption = Annotated[str | None, Option(metavar="ADDRESS", help="Run on a Ray cluster.")]
 OutOption = Annotated[Path | None, Option(metavar="FOLDER", help="By default under runs/.")]
@@ -61,32 +64,36 @@ def run_options(
     settings: list[str] | None,
     columns: list[str] | None,
     systems: str | None = None,
+    metrics: list[str] | None = None,
     outputs: list[str] | None = None,
     **others: Any,
 ) -> "RunOptions":
-    from harness.options import RunOptions
-    from harness.settings import checked
+    from harness.core.settings import checked
+    from harness.run.options import RunOptions
 
-    names = (
-        None if systems is None else [name for name in map(str.strip, systems.split(",")) if name]
-    )
+    names = None if systems is None else names_in([systems])
     if names == []:
         raise InputError("--systems names no system. `harness list` shows them.")
     values = {
-        "settings": _pairs(settings, "--set"),
+        "settings": pairs_of(settings, "--set"),
         "columns": column_pairs(columns),
-        "outputs": _pairs(outputs, "--outputs"),
+        "outputs": pairs_of(outputs, "--outputs"),
         "systems": names,
+        "metrics": names_in(metrics),
         **others,
     }
     return checked(RunOptions, {k: v for k, v in values.items() if v is not None}, "Bad option")
 
 
+def names_in(words: list[str] | None) -> list[str]:
+    return [name for word in words or [] for name in map(str.strip, word.split(",")) if name]
+
+
 def column_pairs(columns: list[str] | None) -> dict[str, str]:
-    return _pairs([pair for each in columns or [] for pair in each.split(",")], "--columns")
+    return pairs_of(names_in(columns), "--columns")
 
 
-def _pairs(words: list[str] | None, option: str) -> dict[str, str]:
+def pairs_of(words: list[str] | None, option: str) -> dict[str, str]:
     pairs = {}
     for word in words or []:
         key, equals, value = word.partition("=")

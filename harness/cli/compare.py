@@ -12,15 +12,15 @@ def compare(
     system_a: Annotated[str, typer.Argument(help="A system of that run.")],
     system_b: Annotated[str, typer.Argument(help="The system to subtract from it.")],
     corpus: Annotated[
-        str | None, typer.Option(help="cnn, dailymail or combined.", show_default="combined")
+        str | None, typer.Option(help="A value of `source`, or combined.", show_default="combined")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Test the difference between two systems, and show where they differ most."""
     from rich.console import Console
 
-    from reports.comparison import Comparison
-    from reports.render import show
+    from harness.reports.comparison import Comparison
+    from harness.reports.render import show
 
     comparison = Comparison(folder, system_a, system_b, corpus)
     if as_json:

@@ -20,11 +20,14 @@ def run(
         int, typer.Option(metavar="N", help="Repeat seeded systems with N seeds.")
     ] = 1,
     rouge: shared.RougeOption = None,
+    metrics: shared.MetricsOption = None,
     settings: shared.SetOption = None,
     plugins: shared.PluginOption = None,
     checkpoints: Annotated[
         list[Path] | None,
-        typer.Option("--checkpoint", metavar="FOLDER", help="Score this in place of a training."),
+        typer.Option(
+            "--checkpoint", metavar="FOLDER|HUB_ID", help="Score this in place of a training."
+        ),
     ] = None,
     outputs: Annotated[
         list[str] | None,
@@ -42,9 +45,9 @@ def run(
 
     from rich.console import Console
 
-    from harness.cli.session import assist_first_rank, run_and_report, show_forecast
-    from harness.processes import rank
-    from reports.render import show
+    from harness.api.running import assist_first_rank, run_and_report, show_forecast
+    from harness.core.processes import rank
+    from harness.reports.render import show
 
     if dry_run:
         show_forecast(options)
@@ -53,6 +56,5 @@ def run(
     else:
         finished, report = run_and_report(options)
         show(report, Console())
-        costs = finished.attention.costs if finished.attention else []
-        if "failed" in [r.status for r in finished.results] + [cost.status for cost in costs]:
+        if finished.has_failures:
             raise typer.Exit(1)

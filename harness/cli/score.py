@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from harness.cli.arguments import ColumnsOption, JsonOption, RougeOption, column_pairs
+from harness.cli import arguments as shared
 
 
 def score(
@@ -19,24 +19,31 @@ def score(
         list[Path],
         typer.Option(metavar="FILE", help="The same. Repeat it for several references a document."),
     ],
-    columns: ColumnsOption = None,
-    rouge: RougeOption = None,
-    as_json: JsonOption = False,
+    columns: shared.ColumnsOption = None,
+    rouge: shared.RougeOption = None,
+    metrics: shared.MetricsOption = None,
+    settings: shared.SetOption = None,
+    plugins: shared.PluginOption = None,
+    as_json: shared.JsonOption = False,
 ) -> None:
-    """Score summaries against references with ROUGE-1, ROUGE-2 and summary-level ROUGE-L."""
+    """Score summaries against references, with ROUGE and any further metrics."""
+    from harness.api.scoring import Further, mean_scores
+    from harness.core.metric import STANDARD
     from harness.data.columns import Columns
     from harness.data.summaries import read_pairs
-    from harness.scorer import mean_rouge
 
-    pairs = read_pairs(predictions, references, Columns(column_pairs(columns)))
-    scores = mean_rouge(*pairs, rouge, lambda notice: print(notice, file=sys.stderr))
+    names, named = shared.names_in(metrics), Columns(shared.column_pairs(columns))
+    found, wanted, articles = read_pairs(predictions, references, named, with_articles=bool(names))
+    further = Further(names, shared.pairs_of(settings, "--set"), plugins or [], articles)
+    means = mean_scores(found, wanted, rouge, further, lambda text: print(text, file=sys.stderr))
     if as_json:
-        print(json.dumps(scores._asdict()))
+        print(json.dumps(means.as_json()))
         return
-    print(f"{'':8}{'F1':>7}{'Precision':>11}{'Recall':>8}")
-    for metric, precision in scores.precision.items():
-        f1, recall = getattr(scores, metric), scores.recall[metric]
-        print(f"ROUGE-{metric[-1]} {f1:7.2f}{precision:11.2f}{recall:8.2f}")
-    most = max(map(len, pairs[1]))
-    several = f"|references:best-of-{most}" * (most > 1)
-    print(f"documents:{scores.documents}|rouge:{scores.profile}{several}")
+    width = max(map(len, [*STANDARD.values(), *means.metrics])) + 1
+    print(f"{'':{width}}{'F1':>7}{'Precision':>11}{'Recall':>8}")
+    for name, label in STANDARD.items():
+        f1, precision, recall = getattr(means, name), means.precision[name], means.recall[name]
+        print(f"{label:{width}}{f1:7.2f}{precision:11.2f}{recall:8.2f}")
+    for name, value in means.metrics.items():
+        print(f"{name:{width}}{value:7.{2 if abs(value) >= 1 else 4}f}")
+    print(means.signature)

@@ -34,6 +34,12 @@ def study(
     columns: shared.ColumnsOption = None,
     limit: shared.LimitOption = None,
     rouge: shared.RougeOption = None,
+    metrics: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="The objective; by default the mean of ROUGE-1, 2 and L."
+        ),
+    ] = None,
     settings: shared.SetOption = None,
     plugins: shared.PluginOption = None,
     ray: shared.RayOption = None,
@@ -45,10 +51,10 @@ def study(
 
     from rich.console import Console
 
-    from harness.cli.display import Display
-    from reports.render import save, show
-    from studies.report import study_report
-    from studies.search import run_study
+    from harness.api.display import Display
+    from harness.reports.render import save_all, show
+    from harness.studies.report import study_report
+    from harness.studies.search import run_study
 
     with Display() as display:
         record, folder = run_study(
@@ -60,7 +66,7 @@ def study(
             listener=display,
         )
         report = study_report(record)
-        display(f"Wrote {save(report, 'markdown', folder)[0]}")
+        display(f"Wrote {save_all(report, folder)}")
     show(report, Console())
     if record.test_failure or not record.test():
         raise typer.Exit(1)

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from harness.cli.arguments import ColumnsOption, JsonOption, PluginOption, column_pairs
-from harness.errors import InputError
+from harness.core.errors import InputError
 
 if TYPE_CHECKING:
+    from harness.api.summarizing import Summarizer
     from harness.data.columns import Columns
-    from harness.summarizer import Summarizer
 
 
 def summarize(
@@ -25,7 +25,7 @@ def summarize(
         str | None, typer.Option(metavar="NAME", help="An untrained system; lexrank by default.")
     ] = None,
     checkpoint: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="A trained system.")
+        Path | None, typer.Option(metavar="FOLDER|HUB_ID", help="A trained system.")
     ] = None,
     sentences: Annotated[
         int | None,
@@ -39,10 +39,10 @@ def summarize(
     as_json: JsonOption = False,
 ) -> None:
     """Print the sentences that summarize each text, or JSON Lines for a file's rows."""
+    from harness.api.summarizing import Summarizer
+    from harness.core.files import replacing
     from harness.data.columns import Columns
     from harness.data.records import holds_rows
-    from harness.files import replacing
-    from harness.summarizer import Summarizer
 
     for path in (Path(file) for file in files if file != "-"):
         if not path.exists() or path.is_dir():
@@ -88,8 +88,8 @@ def _of_rows(summarizer: "Summarizer", file: str, columns: "Columns", named: boo
 
 
 def _of_text(summarizer: "Summarizer", file: str, as_json: bool, named: bool) -> Iterator[str]:
-    from harness.files import decoded, read_text
-    from reports.text import printable
+    from harness.core.files import decoded, read_text
+    from harness.reports.text import printable
 
     name = "Standard input" if file == "-" else file
     text = decoded(sys.stdin.buffer.read(), name) if file == "-" else read_text(Path(file))
@@ -103,6 +103,6 @@ def _of_text(summarizer: "Summarizer", file: str, as_json: bool, named: bool) ->
 
 
 def _say(text: str) -> None:
-    from reports.text import printable
+    from harness.reports.text import printable
 
     print(printable(text), file=sys.stderr)

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Mapping
 from functools import lru_cache
 
+from harness.core.errors import InputError, unknown
 from harness.data.records import Record
-from harness.errors import InputError, unknown
 
 _Ranks = tuple[tuple[str, ...], ...]
 

@@ -8,22 +8,22 @@ from pathlib import Path
 import numpy as np
 import pyarrow.compute as pc
 
-from harness import rouge
-from harness.data import length, publishers
+from harness.core.digest import digest, file_digest, files_digest
+from harness.core.documents import COMBINED
+from harness.core.errors import InputError
+from harness.core.files import build_once, cache_folder
+from harness.core.progress import Advance, Listener, ignore
+from harness.data import cnn_dailymail, length
+from harness.data.cnn_dailymail import Publishers, download_list, list_name
 from harness.data.columns import Columns
 from harness.data.prepare import prepare, write_tables
-from harness.data.publishers import PUBLISHERS, Publishers, download_list, list_name
 from harness.data.records import Record
 from harness.data.rows import in_one_shard_each, rows_of
 from harness.data.sentences import splitter_name
 from harness.data.sources import SAMPLE, SPLITS, SplitName, open_source
 from harness.data.split import TABLE, Split
 from harness.data.survey import Survey
-from harness.digest import digest, file_digest, source_digest
-from harness.errors import InputError
-from harness.files import build_once, cache_folder
-from harness.progress import Advance, Listener, ignore
-from harness.results import SplitSummary
+from harness.metrics import rouge
 
 _SURVEY = "survey.json"
 
@@ -50,13 +50,14 @@ class Corpus:
             name: [(file.name, file_digest(file)) for file in raw.files]
             for name, raw in self.source.splits.items()
         }
+        self.digest = digest(self.contents)
         self.bundled = Path(data) == SAMPLE
         self.limit = limit
         self._url_lists = url_lists
         self._asked_profile = profile
         self._listener = listener
         self._scored = [name for name in scored if name in self.source.splits]
-        self._prepared: dict[SplitName, Split] = {}
+        self.prepared: dict[SplitName, Split] = {}
         self.survey = cache(self._survey)
 
     @cached_property
@@ -83,11 +84,11 @@ class Corpus:
 
     def is_whole(self, name: SplitName) -> bool:
         """Whether a prepared split is all of CNN/DailyMail's."""
-        if name not in self._prepared:
+        if name not in self.prepared:
             return False
         survey = self.survey(name)
-        is_all_used = len(self._prepared[name].open()) == sum(survey.usable)
-        return is_all_used and publishers.is_whole(name, survey.sources)
+        is_all_used = len(self.prepared[name].open()) == sum(survey.usable)
+        return is_all_used and cnn_dailymail.is_whole(name, survey.sources)
 
     def split(self, name: SplitName, publishers_needed: bool = True) -> Split:
         if name not in self.source.splits:
@@ -96,52 +97,27 @@ class Corpus:
                 "folder with train, validation and test files, or leave out the trained systems "
                 "with --systems."
             )
-        if name not in self._prepared:
-            self._prepared[name] = self._prepare(name)
+        if name not in self.prepared:
+            self.prepared[name] = self._prepare(name)
         if publishers_needed and self._url_lists and self.survey(name).unnamed:
             raise InputError(
                 f"{self._url_lists / list_name(name)} is missing, so the {name} split cannot be "
                 "divided into CNN and DailyMail. Add it from github.com/abisee/cnn-dailymail, or "
                 "leave out the systems that need this split with --systems."
             )
-        return self._prepared[name]
+        return self.prepared[name]
 
     def corpora(self, name: SplitName = "test") -> list[str]:
-        """Those of cnn, dailymail and combined that have documents in a prepared split."""
-        present = pc.unique(self._prepared[name].open().table["source"]).to_pylist()
-        return [*(publisher for publisher in PUBLISHERS if publisher in present), "combined"]
-
-    def summaries(self) -> list[SplitSummary]:
-        """Of the splits prepared so far."""
-        return [
-            self._summary(name, corpus)
-            for name in SPLITS
-            if name in self._prepared
-            for corpus in self.corpora(name)
-        ]
+        """The subsets that have documents in a prepared split, and then all of it."""
+        present = pc.unique(self.prepared[name].open().table["source"]).to_pylist()
+        return [*sorted(filter(None, present)), COMBINED]
 
     def leaked(self) -> int | None:
         """How many test articles are also training articles; None if those were not read."""
-        if "train" not in self._prepared:
+        if "train" not in self.prepared:
             return None
-        train, test = (self._prepared[name].open().table["digest"] for name in SPLITS[::2])
+        train, test = (self.prepared[name].open().table["digest"] for name in SPLITS[::2])
         return pc.sum(pc.is_in(test, train.combine_chunks())).as_py()
-
-    def _summary(self, name: SplitName, corpus: str) -> SplitSummary:
-        documents = self._prepared[name].of_corpus(corpus).open()
-        survey = self.survey(name)
-        rows = zip(survey.sources, survey.usable, strict=True)
-        usable = [usable for source, usable in rows if corpus in ("combined", source)]
-        return SplitSummary(
-            corpus=corpus,
-            split=name,
-            available=len(usable),
-            documents=len(documents),
-            empty=usable.count(False),
-            mean_words=pc.mean(documents.table["length"]).as_py(),
-            mean_sentences=documents.sentence_counts.mean(),
-            reading=survey.reading if corpus == "combined" else {},
-        )
 
     def _url_list(self, name: SplitName) -> Path | None:
         if self._url_lists:
@@ -155,7 +131,7 @@ class Corpus:
         return digest(
             self.contents[name],
             url_list and file_digest(url_list),
-            [name, self.source.cnn_dailymail, named, splitter_name(), source_digest(__file__)],
+            [name, self.source.cnn_dailymail, named, splitter_name(), _reader_digest()],
         )
 
     def _survey(self, name: SplitName) -> Survey:
@@ -163,7 +139,7 @@ class Corpus:
             records = in_one_shard_each(self._records(name), self.columns)
             survey = Survey.of(rows_of(records, self.columns), Publishers(self._url_list(name)))
             if self.source.cnn_dailymail and self._url_list(name):
-                publishers.check_whole(name, survey.sources)
+                cnn_dailymail.check_whole(name, survey.sources)
             (folder / _SURVEY).write_text(survey.model_dump_json(), encoding="utf-8")
 
         folder = build_once(cache_folder() / "corpora" / f"survey-{self._key(name)}", build)
@@ -193,7 +169,16 @@ class Corpus:
             )
 
         key = digest(self._key(name), self.limit, words)
-        return Split(name, (build_once(cache_folder() / "corpora" / f"documents-{key}", build),))
+        return Split(
+            name, (build_once(cache_folder() / "corpora" / f"documents-{key}", build),), words
+        )
+
+
+@cache
+def _reader_digest() -> str:
+    """Preparing again is cheap, and what is keyed by the prepared text is not lost by it."""
+    folders = (Path(file).parent for file in (__file__, rouge.__file__))
+    return files_digest(path for folder in folders for path in folder.rglob("*.py"))
 
 
 def _sample(sources: np.ndarray, usable: np.ndarray, limit: int | None) -> np.ndarray:

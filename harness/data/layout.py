@@ -16,6 +16,7 @@ _FINAL_MARKS = (*f".!?\u2026:{OTHER_ENDS}",)
 _ENDINGS = (*_FINAL_MARKS, *CLOSERS)
 _INNER_END = re.compile(rf"[.!?][{re.escape(CLOSERS)}]* \w|[{OTHER_ENDS}]\w")
 _DANGLING = ("the", "a", "an", "and", "or", "of")  # no headline or highlight ends in one
+_BEFORE_A_NAME = ("Mr.", "Mrs.", "Ms.", "Dr.", "Prof.", "Sen.", "Rep.", "Gov.", "Gen.", "Lt.")
 _FULL = 0.75  # of the longest line; proportional type leaves a ragged edge
 _WIDEST_WRAP = 135
 _OTHER_SPACES = [*(chr(code) for code in range(0x3001) if chr(code).isspace() and code != 32), "  "]
@@ -38,7 +39,7 @@ def passages_of(text: str) -> list[str]:
 
 def _unwrapped(block: str) -> list[str]:
     lines = [line for line in map(one_line, block.split("\n")) if line]
-    if all(line.endswith(_FINAL_MARKS) for line in lines[:-1]):
+    if all(map(_is_closed, lines[:-1])):
         return lines
     breaks, width = list(pairwise(lines)), max(map(len, lines))
     is_cased = not next(filter(str.isalpha, lines[0]), "").islower() and not block.islower()
@@ -74,12 +75,16 @@ def _unwrapped(block: str) -> list[str]:
 def _runs_on(line: str, after: str, is_cased: bool) -> bool:
     """Whether the words on either side of a line break show that a sentence crosses it."""
     if line.endswith(_FINAL_MARKS):
-        return False
+        return not _is_closed(line)
     last, word = line.rpartition(" ")[2], _first_word(after)
     if is_cased and word.islower():
         return True
     opens_a_sentence = is_cased and word != "I" and word.lower() in STOP_WORDS
     return not opens_a_sentence and (last in _DANGLING or (is_cased and last.endswith(",")))
+
+
+def _is_closed(line: str) -> bool:
+    return line.endswith(_FINAL_MARKS) and line.rpartition(" ")[2] not in _BEFORE_A_NAME
 
 
 def _first_word(line: str) -> str:

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from harness import rouge
-from harness.data.documents import Documents
+from harness.core.documents import Documents
+from harness.core.settings import LONGEST, USUAL_LENGTH
+from harness.metrics import rouge
 
-LONGEST = 100
 _SAMPLED = 1_000
 
 
@@ -17,7 +17,7 @@ class Length(NamedTuple):
     reason: str
 
 
-CONVENTION = Length(3, "CNN/DailyMail's convention")
+CONVENTION = Length(USUAL_LENGTH, "CNN/DailyMail's convention")
 
 
 def from_validation(documents: Documents) -> Length:

@@ -11,9 +11,10 @@ from pathlib import Path
 import pyarrow as pa
 import xxhash
 
-from harness import rouge
+from harness.core.documents import content_of
+from harness.core.processes import core_count, exit_with_parent
 from harness.data.rows import Row
-from harness.processes import core_count, exit_with_parent
+from harness.metrics import rouge
 
 _BATCH = 250
 _TEXTS = pa.list_(pa.string())
@@ -23,15 +24,17 @@ def prepare_batch(rows: list[Row], profile: str) -> pa.Table:
     articles = [row.article.sentences() for row in rows]
     references = [[text.sentences() for text in row.references] for row in rows]
     texts = [" ".join(article) for article in articles]
+    ids, sources = [row.id for row in rows], [row.source or "" for row in rows]
     return pa.table(
         {
-            "id": [row.id for row in rows],
+            "id": ids,
             "row": [row.number for row in rows],
-            "source": [row.source or "" for row in rows],
+            "source": sources,
             "sentences": pa.array(articles, _TEXTS),
             "references": pa.array(references, pa.list_(_TEXTS)),
             "length": [text.count(" ") + 1 for text in texts],
             "digest": [xxhash.xxh3_64_hexdigest(text.lower().encode()) for text in texts],
+            "content": [*map(content_of, ids, sources, articles, references)],
             "words": rouge.tokenize(articles, profile).to_arrow(),
             "reference_words": rouge.tokenize_references(references, profile).to_arrow(),
         }

@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from harness.core.errors import InputError
+from harness.core.files import not_utf8, open_text
 from harness.data.tables import read_table
 from harness.data.text import Lines
-from harness.errors import InputError
-from harness.files import not_utf8, open_text
 
 _TARGETS = {".source": ".target", ".src": ".tgt"}
 _XSUM_HEADING = re.compile(r"^\[(?:SN|XSUM)\]([A-Z-]+)\[(?:SN|XSUM)\]", re.MULTILINE)

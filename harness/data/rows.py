@@ -3,18 +3,18 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from harness.core.errors import InputError
 from harness.data.columns import Columns, id_in
 from harness.data.records import Record
-from harness.data.text import Text, read_alternatives, read_field
-from harness.errors import InputError
+from harness.data.text import RawText, read_alternatives, read_field
 
 
 class Row(NamedTuple):
     number: int  # among all the rows of its split, from 1
     id: str  # by default its number
     source: str | None  # None where the data has no such column
-    article: Text
-    references: list[Text]  # none is empty
+    article: RawText
+    references: list[RawText]  # none is empty
     columns: tuple[tuple[str, str], ...] = ()  # each role, and the column that it was read from
 
     @property
@@ -30,7 +30,7 @@ def rows_of(records: Iterable[Record], columns: Columns) -> Iterator[Row]:
         yield Row(
             number,
             id_in(record, identifier) or str(number),
-            str(record.fields[source] or "") if source else None,
+            (id_in(record, source) or "") if source else None,
             read_field(record.fields[article], record.place, "article"),
             references_in(record, reference, columns),
             tuple((role, name) for role, name in found.items() if name),
@@ -47,7 +47,7 @@ def articles_of(records: Iterable[Record], columns: Columns) -> Iterator[Row]:
         yield Row(number, identifier or str(number), None, article, [])
 
 
-def references_in(record: Record, column: str, columns: Columns) -> list[Text]:
+def references_in(record: Record, column: str, columns: Columns) -> list[RawText]:
     if columns.holds_alternatives(column):
         return read_alternatives(record.fields[column], record.place)
     text = read_field(record.fields[column], record.place, "reference")

@@ -8,6 +8,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
+from harness.core.errors import InputError
+from harness.core.hub import check_reachable, failure_of, is_hub_id
 from harness.data.records import (
     FORMATS,
     ONE_DOCUMENT,
@@ -18,8 +20,6 @@ from harness.data.records import (
     record_at,
     target_of,
 )
-from harness.errors import InputError
-from harness.hub import check_reachable, failure_of, is_hub_id
 
 SplitName = Literal["train", "validation", "test"]
 SPLITS: tuple[SplitName, ...] = ("train", "validation", "test")

@@ -2,20 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from harness import rouge
-from harness.data.documents import Documents
+from harness.core.digest import digest
+from harness.core.documents import COMBINED, Documents
+from harness.core.files import build_once
+from harness.core.progress import Advance, Listener
 from harness.data.prepare import map_table, write_tables
 from harness.data.vocabulary import Vocabulary
-from harness.digest import digest, source_digest
-from harness.files import build_once
-from harness.progress import Advance, Listener
+from harness.metrics import rouge
 
 TABLE = "table.arrow"
 
@@ -26,22 +25,21 @@ class Split:
 
     name: str
     folders: tuple[Path, ...]  # the documents, then each added column
-    source: str | None = None  # keep only this publisher's rows
+    profile: str  # that made its words
+    corpus: str = COMBINED  # or one `source` alone
 
-    @property
+    @cached_property
     def key(self) -> str:
-        return digest([folder.name for folder in self.folders], self.source)
+        """Of its text, so that another file or release that gives the same text keeps the key."""
+        return digest(self.open().digest, self.profile)
 
     def open(self) -> Documents:
         tables = [map_table(folder / TABLE) for folder in self.folders]
         columns = {name: table[name] for table in tables for name in table.column_names}
-        documents = Documents(pa.table(columns))
-        if self.source is None:
-            return documents
-        return documents.take(np.flatnonzero(pc.equal(columns["source"], self.source)))
+        return Documents(pa.table(columns)).of_subset(self.corpus)
 
     def of_corpus(self, corpus: str) -> Self:
-        return replace(self, source=None if corpus == "combined" else corpus)
+        return replace(self, corpus=corpus)
 
     def with_oracle(self, count: int, listener: Listener) -> Self:
         def oracle(documents: Documents) -> pa.Array:
@@ -67,5 +65,5 @@ class Split:
                 folder / TABLE, tables, lambda n: listener(Advance(task, n, len(documents)))
             )
 
-        name = f"{column}-{digest(base.name, key, source_digest(__file__))}"
+        name = f"{column}-{digest(base.name, key)}"
         return replace(self, folders=(*self.folders, build_once(base.with_name(name), build)))

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from harness.rouge import tokenize
+from harness.metrics.rouge import tokenize
 
 _DETERMINERS = """
     a an the this that these those all any another both each either every few many more most much

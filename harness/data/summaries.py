@@ -4,18 +4,19 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
+from harness.core.errors import InputError
 from harness.data.columns import Columns, id_in, unclear
 from harness.data.records import Record, holds_rows, read_lines, read_records
-from harness.data.rows import references_in
-from harness.data.text import Sentences, Text, read_field
-from harness.errors import InputError
+from harness.data.rows import articles_of, references_in
+from harness.data.text import RawText, Sentences, read_field
 
 
 @dataclass(frozen=True)
 class Summaries:
     path: Path
-    rows: list[list[Text]]  # a prediction alone, or a document's references; none is empty
+    rows: list[list[RawText]]  # a prediction alone, or a document's references; none is empty
     ids: list[str] | None
     column: str = ""  # none in a text file
     strangers: Sequence[str] = ()  # its columns of text that have no known role
@@ -28,13 +29,13 @@ class Summaries:
             raise InputError(f"{path} holds no summaries. Check the file.")
         return found
 
-    def by_id(self, ids: Sequence[str], owner: object) -> list[list[Text]]:
+    def by_id(self, ids: Sequence[str], owner: object) -> list[list[RawText]]:
         rows = dict(zip(self.ids or (), self.rows, strict=True))
         if missing := [identifier for identifier in ids if identifier not in rows]:
             raise _missing(self.path, missing, owner)
         return [rows[identifier] for identifier in ids]
 
-    def by_order(self, count: int, owner: object) -> list[list[Text]]:
+    def by_order(self, count: int, owner: object) -> list[list[RawText]]:
         """A text file's last blank lines are dropped, unless they stand for empty summaries."""
         if len(self.rows) < count or len(self) > count:
             raise InputError(
@@ -43,7 +44,7 @@ class Summaries:
             )
         return self.rows[:count]
 
-    def paired_with(self, first: "Summaries") -> list[list[Text]]:
+    def paired_with(self, first: "Summaries") -> list[list[RawText]]:
         """By id where both have ids, and otherwise by order."""
         if self.ids is None or first.ids is None:
             return self.by_order(len(first), first.path)
@@ -65,10 +66,15 @@ class Summaries:
         return count
 
 
+class Pairs(NamedTuple):
+    predictions: list[list[str]]
+    references: list[list[list[str]]]  # from all the files
+    articles: list[list[str]] | None  # where they were wanted, and the first file has them
+
+
 def read_pairs(
-    predictions: Path, references: Sequence[Path], columns: Columns
-) -> tuple[list[list[str]], list[list[list[str]]]]:
-    """Each document's predicted sentences, and its references from all the files."""
+    predictions: Path, references: Sequence[Path], columns: Columns, with_articles: bool = False
+) -> Pairs:
     files = [Summaries.read(path, "reference", columns) for path in references]
     first = files[0]
     by_file = [file.paired_with(first) for file in files]
@@ -81,10 +87,20 @@ def read_pairs(
     file = Summaries.read(predictions, "prediction", columns)
     found = [predicted(row) for row in file.paired_with(first)]
     file.check_distinct(found, wanted)
-    return found, wanted
+    return Pairs(found, wanted, _articles(first.path, columns) if with_articles else None)
 
 
-def predicted(row: list[Text]) -> list[str]:
+def _articles(path: Path, columns: Columns) -> list[list[str]] | None:
+    if not holds_rows(path) or not columns.optional(
+        "article", next(read_records(path, columns.names))
+    ):
+        return None
+    return [
+        row.article.sentences() for row in articles_of(read_records(path, columns.names), columns)
+    ]
+
+
+def predicted(row: list[RawText]) -> list[str]:
     return row[0].sentences() if row else []
 
 

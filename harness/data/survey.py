@@ -5,11 +5,14 @@ from collections.abc import Iterable
 
 from pydantic import BaseModel
 
-from harness.data.publishers import Publishers, is_a_story
+from harness.core.documents import COMBINED
+from harness.data.cnn_dailymail import PUBLISHERS, Publishers, is_a_story
 from harness.data.rows import Row
-from harness.rouge import Damage
+from harness.metrics.rouge import Damage
 
 _MOST_READINGS = 3
+# Past these, `source` holds addresses or text, and no names of subsets.
+_MOST_SUBSETS, _LONGEST_NAME = 50, 60
 
 
 class Survey(BaseModel):
@@ -44,8 +47,14 @@ class Survey(BaseModel):
         reading = {role: _in_words(counts) for role, counts in seen.items()}
         if most > 1:
             reading["reference"] += f", up to {most} alternatives"
+        names = {name: f"{name} (source)" if name == COMBINED else name for name in set(sources)}
+        if len(names) > _MOST_SUBSETS or max(map(len, names), default=0) > _LONGEST_NAME:
+            names = {name: name * (name in PUBLISHERS) for name in names}
+            reading["source"] = (
+                f"{reading.get('source')}, whose values are too many or too long for subsets"
+            )
         return cls(
-            sources=sources,
+            sources=[names[name] for name in sources],
             usable=usable,
             unnamed=publishers.unnamed,
             has_ids="id" in seen,

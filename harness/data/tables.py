@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
-from harness.errors import InputError
-from harness.files import open_text
+from harness.core.errors import InputError
+from harness.core.files import open_text
 
 _TITLE_LINES = 20  # how far down the header may lie
 

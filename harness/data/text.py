@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
+from harness.core.errors import InputError
 from harness.data.layout import BLANK_LINE, one_line, passages_of
 from harness.data.marks import may_be_marked, split_at_marks, without_codes
 from harness.data.sentences import OTHER_ENDS, split_passage
-from harness.errors import InputError
 
 Role = Literal["article", "summary", "reference"]
 
@@ -19,10 +19,11 @@ MOST_CHARACTERS: dict[Role, int] = {"article": 10**6, "summary": 10**6, "referen
 MOST_SENTENCES = 5_000
 MOST_REFERENCES = 100
 
-# Pieces that hold more sentences than this, on average, are paragraphs. Tokenized ones come from a
-# tool that has split them already, and published scores take its word.
-_MOST_IN_A_PIECE = 1.5
-_MOST_IN_A_TOKENIZED_PIECE = 3
+# Pieces that hold more sentences than this, on average, are paragraphs. An article's pieces are the
+# user's units of extraction, so they get more doubt. Tokenized summaries come from a tool that has
+# split them already, and published scores take its word.
+_MOST_IN_A_PIECE: dict[Role, float] = {"article": 2.5, "summary": 1.5, "reference": 1.5}
+_MOST_IN_A_TOKENIZED_LINE = 3
 _POSSIBLE_END = re.compile(rf"[.!?\u2026{OTHER_ENDS}\n](?=[^\w\0]{{0,20}}\w)")
 # Without capitals, nothing shows whether a sentence goes on after a quoted question.
 _QUOTED_QUESTION = re.compile(r""" (?:``|['"]) [^.?!'"\0]*+[?!](?= [^\w\0]{0,20}[a-z])""")
@@ -40,12 +41,13 @@ class Sentences(list[str]):
     """Sentences that this reader made, which it does not read a second time."""
 
 
-class Text(NamedTuple):
+class RawText(NamedTuple):
     """A field that has been checked. Splitting it, the slow part, is still to do."""
 
     place: str  # where it stands, for messages
     pieces: list[str]  # none is blank
     form: str  # in words, for Table 1
+    role: Role = "article"
 
     def sentences(self) -> list[str]:
         """Each is on one line."""
@@ -57,10 +59,13 @@ class Text(NamedTuple):
         pieces = self.pieces
         if self.form == "sentences":
             return pieces
-        most = 0.0
-        if self.form not in ("running text", "paragraphs"):
-            is_tokenized = len(pieces) > 1 and any(p.rstrip().endswith(" .") for p in pieces)
-            most = len(pieces) * (_MOST_IN_A_TOKENIZED_PIECE if is_tokenized else _MOST_IN_A_PIECE)
+        most = 0.0 if self.form in ("running text", "paragraphs") else 1.0
+        if most and len(pieces) > 1:
+            is_tokenized = any(p.rstrip().endswith(" .") for p in pieces)
+            is_a_line = is_tokenized and self.role != "article"
+            most = len(pieces) * (
+                _MOST_IN_A_TOKENIZED_LINE if is_a_line else _MOST_IN_A_PIECE[self.role]
+            )
         if not most or _possible_sentences(pieces) > most:
             passages = (passage for piece in pieces for passage in passages_of(piece))
             found = [sentence for passage in passages for sentence in split_passage(passage)]
@@ -75,10 +80,10 @@ def _possible_sentences(pieces: list[str]) -> int:
     return len(pieces) + len(_POSSIBLE_END.findall(text)) - len(_QUOTED_QUESTION.findall(text))
 
 
-def read_field(value: Any, place: str, role: Role) -> Text:
+def read_field(value: Any, place: str, role: Role) -> RawText:
     """Lists and marks give sentences, and so do a summary's lines. All else is split."""
     if isinstance(value, Sentences):
-        return Text(place, list(value), "sentences")
+        return RawText(place, list(value), "sentences")
     parsed = _parsed(value, place, role)
     if isinstance(parsed, str):
         pieces, form = [parsed], "running text"
@@ -98,10 +103,10 @@ def read_field(value: Any, place: str, role: Role) -> Text:
     if form == "running text" and role != "article" and not BLANK_LINE.search(pieces[0].strip()):
         pieces = passages_of(pieces[0])
         form = "a sentence a line" if len(pieces) > 1 else "one line"
-    return Text(place, [piece for piece in pieces if piece and not piece.isspace()], form)
+    return RawText(place, [piece for piece in pieces if piece and not piece.isspace()], form, role)
 
 
-def read_alternatives(value: Any, place: str) -> list[Text]:
+def read_alternatives(value: Any, place: str) -> list[RawText]:
     """Each item of a list is a reference of its own. Empty ones are left out."""
     parsed = _parsed(value, place, "reference")
     items = parsed if isinstance(parsed, list) else [parsed]

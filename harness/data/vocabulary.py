@@ -12,12 +12,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from tokenizers import Tokenizer, normalizers, pre_tokenizers
 
-from harness.data.documents import Documents
-from harness.digest import digest, file_digest
-from harness.errors import InputError
-from harness.files import build_once, cache_folder
-from harness.hub import TOKENIZER_FILES, failure_of
-from harness.tokens import Tokens, offsets_of
+from harness.core.digest import digest, file_digest
+from harness.core.documents import Documents
+from harness.core.errors import InputError
+from harness.core.files import build_once, cache_folder
+from harness.core.hub import TOKENIZER_FILES, failure_of
+from harness.core.tokens import Tokens, offsets_of
 
 _TOKENIZER = "tokenizer.json"
 _SPECIAL = "special_ids.json"

@@ -7,8 +7,8 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
+from harness.core.processes import core_count
 from harness.measure.nvml import gpu_names
-from harness.processes import core_count
 
 _LIBRARIES = ("harness", "torch", "transformers", "numpy", "numba", "nupunkt")
 

@@ -6,9 +6,9 @@ import time
 from collections.abc import Sequence
 from typing import Any, Self
 
+from harness.measure.cost import Cost, GpuCost
 from harness.measure.machine import cpu_name
 from harness.measure.nvml import MIB, NVML_FIGURES, NvmlMonitor
-from harness.results import Cost, GpuCost
 
 _GPU_FIGURES = ("allocator_peak_mib", *NVML_FIGURES)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import pynvml
 
-from harness.results import GpuCost
+from harness.measure.cost import GpuCost
 
 MIB = 2**20
 NVML_FIGURES = ("nvml_peak_mib", "utilisation_percent", "energy_joules")

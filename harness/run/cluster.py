@@ -5,7 +5,7 @@ import socket
 from collections.abc import Iterator
 from typing import Any
 
-from harness.errors import InputError
+from harness.core.errors import InputError
 from harness.run.tasks import Task
 from harness.run.worker import LocalWorker, Outcome, Worker
 

@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
-from harness.progress import Advance, Listener
+from harness.core.errors import Failed
+from harness.core.progress import Advance, Listener
 from harness.run.jobs import Job
-from harness.run.pool import Pool, TaskFailed
+from harness.run.pool import Pool
 from harness.run.tasks import ProbeTask
 
 # While it runs, a training holds its best and latest snapshots and writes the next: each has the
@@ -23,19 +24,21 @@ def forecast(jobs: list[Job], pool: Pool, listener: Listener) -> dict[str, Forec
     alike: dict[tuple[str, str], list[Job]] = {}
     for job in jobs:
         if job.training and not job.training.finished():
-            alike.setdefault((job.contenders[0].name, job.training.corpus), []).append(job)
+            alike.setdefault((job.specs[0].name, job.training.corpus), []).append(job)
 
     def probe(group: list[Job]) -> dict[str, Forecast]:
         training, test = group[0].training, group[0].test
         assert training is not None and test is not None
         try:
-            estimate = pool.run(ProbeTask(training))
-        except TaskFailed as failure:
+            timing = pool.run(ProbeTask(training.spec, training.seed, training))
+        except Failed as failure:
             listener(f"{group[0].title} fails in its probe: {failure}")
             return {}
-        scoring = estimate.scoring_seconds * len(test.of_corpus(training.corpus).open())
-        size = estimate.checkpoint_bytes
-        each = Forecast(estimate.training_seconds + scoring, size, _COPIES_WHILE_TRAINING * size)
+        if timing is None:
+            return {}
+        scoring = timing.scoring_seconds * len(test.of_corpus(training.corpus).open())
+        size = timing.checkpoint_bytes
+        each = Forecast(timing.training_seconds + scoring, size, _COPIES_WHILE_TRAINING * size)
         return {job.key: each for job in group}
 
     forecasts: dict[str, Forecast] = {}

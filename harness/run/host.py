@@ -8,12 +8,12 @@ import sys
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
-from harness import rouge
-from harness.errors import Stopped
-from harness.files import LOG
-from harness.processes import exit_with_parent
+from harness.core.errors import Stopped, reason_of
+from harness.core.files import LOG
+from harness.core.processes import end_descendants, end_group, exit_with_parent
+from harness.metrics import rouge
 from harness.run.tasks import Task
-from harness.run.worker import Ended, Outcome, Started, reason_of
+from harness.run.worker import Ended, Outcome, Started
 
 
 def serve(connection: Connection) -> None:
@@ -26,10 +26,12 @@ def serve(connection: Connection) -> None:
         child = multiprocessing.get_context("fork").Process(target=_run, args=(task, connection))
         child.start()
         child.join()
+        end_group(child.pid)  # type: ignore[arg-type]
         connection.send(Ended(child.exitcode))
 
 
 def _run(task: Task, connection: Connection) -> None:
+    os.setpgid(0, 0)  # so that whatever it starts can be ended with it
     exit_with_parent()
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     connection.send(Started(os.getpid()))
@@ -43,10 +45,12 @@ def _run(task: Task, connection: Connection) -> None:
         outcome = Outcome(task.run(connection.send))
     except Stopped:
         return
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         if task.folder:
             logging.exception("The task failed")
         outcome = Outcome(failure=reason_of(error))
+    finally:
+        end_descendants()
     connection.send(outcome)
 
 

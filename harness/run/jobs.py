@@ -1,62 +1,61 @@
 """A job is one system with one seed and at most one training, and all the cells that share it."""
 
-import inspect
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any
 
+from harness.core.digest import digest
+from harness.core.documents import COMBINED
+from harness.core.errors import InputError
+from harness.core.files import seal_digest
+from harness.core.progress import Listener
+from harness.core.settings import EXECUTION, SELECTION
 from harness.data.corpus import Corpus
 from harness.data.sources import SPLITS, SplitName
 from harness.data.split import Split
 from harness.data.vocabulary import Vocabulary
-from harness.digest import digest, source_digest
-from harness.errors import InputError
-from harness.files import seal_digest
-from harness.measure.machine import hardware_name
-from harness.progress import Listener
-from harness.run.contenders import Contender
-from harness.run.tasks import Recipe, ScoreTask, TrainTask
-from harness.settings import SystemSettings
-from harness.system import TrainedSystem
-
-_SELECTION = set(SystemSettings.model_fields)
+from harness.run.specs import Spec
+from harness.run.tasks import ScoreTask, TrainTask
 
 
 @dataclass
 class Job:
-    recipe: Recipe
+    specs: list[Spec]  # which differ only in selection
+    seed: int
     key: str
     cells: Path  # the run folder's `cells`
-    greedy: bool
     training: TrainTask | None
-    checkpoint: Path | None
     articles: Split | None
     test: Split | None = None
     validation: Split | None = None  # where a summary length is chosen on it
     corpora: list[str] = field(default_factory=list)
-    contenders: list[Contender] = field(default_factory=list)
 
     @property
     def title(self) -> str:
-        corpus = self.training.corpus if self.training else "combined"
-        return (
-            self.contenders[0].name
-            + ("" if corpus == "combined" else f" on {corpus}")
-            + (f", seed {self.recipe.seed}" if self.recipe.seed else "")
-        )
+        corpus = self.training.corpus if self.training else COMBINED
+        on = f" on {corpus}" * (corpus != COMBINED)
+        return self.specs[0].name + on + f", seed {self.seed}" * (self.seed > 0)
 
     def scoring(self, documents: Split, picks: int) -> ScoreTask:
         """Only once the training has finished, as scores are keyed by the weights themselves."""
-        weights = self.checkpoint and seal_digest(self.checkpoint)
-        key = digest(self.key, weights, documents.key, self.greedy and picks, hardware_name())
-        folder = self.cells / "scores" / f"{self.recipe.name}-{key}"
-        return ScoreTask(self.recipe, documents, picks, self.checkpoint, self.articles, folder)
+        spec = self.specs[0]
+        checkpoint = self.training.checkpoint if self.training else spec.checkpoint
+        weights = checkpoint and seal_digest(checkpoint)
+        key = digest(self.key, weights, documents.key, spec.cls.greedy and picks, spec.execution)
+        folder = self.cells / "scores" / f"{spec.system}-{key}"
+        return ScoreTask(spec, self.seed, documents, picks, checkpoint, self.articles, folder)
 
 
-def _fetch(contender: Contender) -> dict[str, Any]:
-    system = contender.system
-    return system.fetch() if isinstance(system, TrainedSystem) and contender.trains else {}
+def job_key(spec: Spec, seed: int, data: object, measured: Collection[str] = ()) -> str:
+    """All that decides a result. How the work is carried out counts only where it is `measured`."""
+    neutral, left_out = spec.cls.Settings.neutral_values(), SELECTION | (EXECUTION - {*measured})
+    deciding = {
+        name: value
+        for name, value in spec.settings.items()
+        if name not in left_out and (name not in neutral or value != neutral[name])
+    }
+    return digest(spec.system, spec.code, deciding | spec.pretrained, seed, data)
 
 
 class Planner:
@@ -64,62 +63,72 @@ class Planner:
 
     def __init__(self, corpus: Corpus, cells: Path, listener: Listener) -> None:
         self.corpus, self.cells, self.listener = corpus, cells.resolve(), listener
-        self._for_system = cache(self._with_columns)
+        self._with_columns = cache(self._add_columns)
 
-    def jobs(self, contenders: list[Contender], seeds: int, train_on_each: bool) -> list[Job]:
-        for contender in contenders:  # an encoder that cannot be had is an error before long work
-            _fetch(contender)
+    def jobs(self, specs: list[Spec], seeds: int, train_on_each: bool) -> list[Job]:
+        for spec in specs:  # an encoder that cannot be had is an error before long work
+            spec.pretrained  # noqa: B018
         corpora = self.corpus.corpora()
         jobs: dict[str, Job] = {}
-        for contender in contenders:
-            apart = train_on_each and contender.trains
-            for seed in range(seeds if contender.system.seeded and not contender.checkpoint else 1):
-                for trained_on in corpora if apart else ["combined"]:
-                    job = self.job(contender, seed, trained_on)
-                    job = jobs.setdefault(job.key, job)
-                    job.contenders.append(contender)
+        for spec in specs:
+            apart = train_on_each and spec.trains
+            is_seeded = spec.trains or (spec.cls.seeded and not spec.checkpoint)
+            base = next(each for each in specs if each.system == spec.system)
+            # A variant that changes how the work is carried out is there to measure that.
+            measured = [n for n in EXECUTION if spec.settings.get(n) != base.settings.get(n)]
+            for seed in range(seeds if is_seeded else 1):
+                for trained_on in corpora if apart else [COMBINED]:
+                    new = self.job(spec, seed, trained_on, measured)
+                    job = jobs.setdefault(digest(new.key, trained_on, sorted(measured)), new)
+                    job.specs += [spec] * (job is not new)
                     job.corpora = [trained_on] if apart else corpora
-                    job.test = self.split_for(contender, "test")
-                    if contender.system.settings.sentences == "auto":
-                        job.validation = self.split_for(contender, "validation").of_corpus(
-                            trained_on
-                        )
+                    job.test = self.split_for(spec, "test")
+                    if spec.rule.sentences == "auto":
+                        job.validation = self.split_for(spec, "validation").of_corpus(trained_on)
         return list(jobs.values())
 
-    def job(self, contender: Contender, seed: int, trained_on: str) -> Job:
+    def job(self, spec: Spec, seed: int, trained_on: str, measured: Collection[str] = ()) -> Job:
         """With no cells yet, and without touching the test split."""
-        system = contender.system
-        identity = _fetch(contender)
-        settings = system.settings.model_dump(mode="json", exclude=_SELECTION)
         splits: list[Split] = []
-        vocabulary = system.vocabulary.folder if isinstance(system, TrainedSystem) else None
         articles = training = None
-        if contender.trains:
-            splits = [self._training_split(contender, name, trained_on) for name in SPLITS[:2]]
-        elif system.reads_corpus and "train" in self.corpus.source.splits:
-            splits = [articles := self.corpus.split("train", publishers_needed=False)]
-        source = source_digest(inspect.getfile(type(system)))
-        key = digest(system.name, source, settings | identity, seed, [each.key for each in splits])
-        recipe = Recipe(system.name, contender.entry.location, settings, seed, vocabulary)
-        if contender.trains:
-            folder = self.cells / "trainings" / f"{system.name}-{trained_on}-seed{seed}-{key}"
-            training = TrainTask(recipe, trained_on, splits[0], splits[1], folder)
-        checkpoint = training.checkpoint if training else contender.checkpoint
-        return Job(recipe, key, self.cells, system.greedy, training, checkpoint, articles)
+        if spec.cls.reads_corpus and "train" in self.corpus.source.splits:
+            articles = self.corpus.split("train", publishers_needed=False)
+        if spec.trains:
+            splits = [self._training_split(spec, name, trained_on) for name in SPLITS[:2]]
+        data = [[split.key for split in filter(None, [articles, *splits])], self._labels(spec)]
+        key = job_key(spec, seed, data, measured)
+        if spec.trains:
+            folder = self.cells / "trainings" / f"{spec.system}-{trained_on}-seed{seed}-{key}"
+            training = TrainTask(
+                spec,
+                seed,
+                trained_on,
+                splits[0],
+                splits[1],
+                folder,
+                self.corpus.summary_length.sentences,
+            )
+        return Job([spec], seed, key, self.cells, training, articles)
 
-    def split_for(self, contender: Contender, name: SplitName) -> Split:
-        system = contender.system
-        if not isinstance(system, TrainedSystem):
-            return self.corpus.split(name)
-        labels = system.settings.label_sentences if name == "train" else None
-        return self._for_system(name, system.vocabulary, labels)
+    def split_for(self, spec: Spec, name: SplitName) -> Split:
+        vocabulary = None
+        if "subwords" in spec.cls.needs:
+            with spec.running() as system:
+                vocabulary = system.vocabulary
+        return self._with_columns(name, vocabulary, name != "test" and self._labels(spec))
 
-    def _with_columns(self, name: SplitName, vocabulary: Vocabulary, labels: int | None) -> Split:
-        split = self.corpus.split(name).with_subwords(vocabulary, self.listener)
+    def _labels(self, spec: Spec) -> int:
+        if not (spec.trains and "oracle" in spec.cls.needs):
+            return 0
+        return spec.settings.get("label_sentences", self.corpus.summary_length.sentences)
+
+    def _add_columns(self, name: SplitName, vocabulary: Vocabulary | None, labels: int) -> Split:
+        split = self.corpus.split(name)
+        split = split.with_subwords(vocabulary, self.listener) if vocabulary else split
         return split.with_oracle(labels, self.listener) if labels else split
 
-    def _training_split(self, contender: Contender, name: SplitName, corpus: str) -> Split:
-        split = self.split_for(contender, name)
+    def _training_split(self, spec: Spec, name: SplitName, corpus: str) -> Split:
+        split = self.split_for(spec, name)
         if corpus not in self.corpus.corpora(name):
             raise InputError(
                 f"The {name} split has no {corpus} articles, and the paper scale trains on each "

@@ -1,16 +1,17 @@
 """Summaries made elsewhere, as rows of a run."""
 
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
+from harness.core.digest import digest
+from harness.core.errors import InputError
 from harness.data.corpus import Corpus
 from harness.data.summaries import Summaries, predicted
-from harness.digest import digest, source_digest
-from harness.errors import InputError
-from harness.folder import RunFolder
-from harness.results import Description, Result, Run
-from harness.run.predictions import means_of, scored_predictions
-from harness.run.signature import signature
+from harness.metrics.evaluation import predictions_of
+from harness.run.rows import signed, with_cell
+from harness.store.folder import RunFolder
+from harness.store.records import Description, Result, Run
 
 
 class Outputs:
@@ -44,10 +45,6 @@ class Outputs:
             [article.index(sentence) for sentence in summary if sentence in article]
             for article, summary in zip(documents.sentences, summaries, strict=True)
         ]
-        predictions = scored_predictions(
-            documents.ids, indices, summaries, documents.references, run.rouge
-        )
-        key = digest(summaries, test.key, run.rouge, source_digest(__file__))
         result = Result(
             system=self.name,
             base=self.name,
@@ -55,21 +52,9 @@ class Outputs:
             seed=0,
             status="done",
             documents=len(documents),
-            signature="",
-            description=Description(
-                label=self.name,
-                trained=False,
-                fidelity="outputs made elsewhere",
-                differences="",
-                sentence_encoder="",
-                document_encoder="",
-                encoder="",
-                stand_in=False,
-            ),
+            description=Description(label=self.name, fidelity="outputs made elsewhere"),
             settings={},
-            cell=f"cells/{self.name}-{corpus}-seed0-{key}",
-            **means_of(predictions),
         )
-        result.signature = signature(run, result)
-        folder.write_predictions(result, predictions)
-        return result
+        key = digest(summaries, test.key)
+        predict = partial(predictions_of, documents, indices, summaries, run.rouge)
+        return with_cell(run, folder, signed(run, result, key), key, predict)

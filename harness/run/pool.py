@@ -5,19 +5,15 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from queue import SimpleQueue
 from typing import Any, Self, TypeVar
 
-from harness.errors import Stopped
+from harness.core.errors import Failed, Stopped, reason_of
+from harness.core.processes import threads_each, world_size
+from harness.core.progress import Listener, ignore
 from harness.measure.machine import usable_gpus
-from harness.processes import threads_each, world_size
-from harness.progress import Listener, ignore
 from harness.run.tasks import Task
 from harness.run.worker import LocalWorker, Outcome, Worker
 
 T = TypeVar("T")
 U = TypeVar("U")
-
-
-class TaskFailed(Exception):
-    """Its text is the reason."""
 
 
 def workers_for(ray: str | None, count: int | None = None) -> list[Worker]:
@@ -70,20 +66,25 @@ class Pool:
         worker = self._idle.get()
         raised: Exception | None = None
         outcome = Outcome()
-        for event in worker.events(task):
-            if isinstance(event, Outcome):
-                outcome = event
-            elif raised or self._stopping:
-                worker.interrupt()
-            else:
-                try:
-                    listener(event)
-                except Exception as error:
-                    raised = error
+        try:
+            for event in worker.events(task):
+                if isinstance(event, Outcome):
+                    outcome = event
+                elif raised or self._stopping:
                     worker.interrupt()
-        self._idle.put(worker)
+                else:
+                    try:
+                        listener(event)
+                    except Exception as error:
+                        raised = error
+                        worker.interrupt()
+        except OSError as error:
+            worker.close()  # it starts afresh for the next task
+            outcome = Outcome(failure=reason_of(error))
+        finally:
+            self._idle.put(worker)
         if raised or self._stopping:
             raise raised or Stopped
         if outcome.failure:
-            raise TaskFailed(outcome.failure)
+            raise Failed(outcome.failure)
         return outcome.value

@@ -2,47 +2,33 @@
 
 from pathlib import Path
 
-import pyarrow.compute as pc
-
-from harness import rouge
-from harness.errors import unknown
-from harness.folder import RunFolder
-from harness.run.predictions import means_of, scored_predictions
-from harness.run.signature import signature
+from harness.metrics.evaluation import means_of, predictions_of
+from harness.metrics.rouge.profiles import check_profile
+from harness.store.folder import RunFolder
 
 
-def rescore(path: Path, profile: str) -> Path:
+def rescore(path: Path, profile: str, always: bool = False) -> Path:
     """The rescored run is a folder of its own inside the first, which stays as it is."""
-    if profile not in rouge.PROFILES:
-        raise unknown("ROUGE profile", profile, rouge.PROFILES)
+    check_profile(profile)
     original = RunFolder(path)
     run = original.read()
-    if run.rouge == profile:
+    if run.rouge == profile and not always:
         return path
     test = original.test_documents(run)
-    run.rouge = profile
+    signed, run.rouge, run.metrics = f"|rouge:{run.rouge}|", profile, []
     rescored = RunFolder(path / f"rescored-{profile}")
     with rescored.lock():
-        rescored.write_test_documents(run.data.test, test)
+        rescored.write_test_documents(run.data.test, test.table)
         for result in run.results:
-            result.signature = signature(run, result)
+            result.signature = result.signature.replace(signed, f"|rouge:{profile}|")
             if result.training:
                 result.training.folder = f"../{result.training.folder}"
             if result.status == "failed":
                 continue
-            stored = original.predictions(result).to_pydict()
-            part = (
-                test
-                if result.corpus == "combined"
-                else test.filter(pc.field("source") == result.corpus)
-            )
-            predictions = scored_predictions(
-                stored["id"],
-                stored["indices"],
-                stored["sentences"],
-                part["references"].to_pylist(),
-                profile,
-            )
+            stored, documents = original.predictions(result), test.of_subset(result.corpus)
+            indices, summaries = stored["indices"].to_pylist(), stored["sentences"].to_pylist()
+            predictions = predictions_of(documents, indices, summaries, profile)
+            result.metrics = {}
             for name, value in means_of(predictions).items():
                 setattr(result, name, value)
             rescored.write_predictions(result, predictions)

@@ -2,14 +2,15 @@
 
 from collections.abc import Collection
 
+from harness.core.digest import digest
+from harness.core.documents import COMBINED
+from harness.core.progress import Listener
 from harness.data.corpus import Corpus
 from harness.data.sentences import splitter_name
 from harness.data.sources import CNN_DAILYMAIL, SAMPLE, SPLITS, SplitName
-from harness.digest import digest
 from harness.measure.machine import usable_gpus
-from harness.options import RunOptions, Scale
-from harness.progress import Listener
-from harness.results import Data
+from harness.run.options import RunOptions, Scale
+from harness.store.records import Data, SplitSummary
 
 _SMALL_LIMIT = 5_000
 
@@ -51,7 +52,7 @@ def describe_data(corpus: Corpus) -> Data:
         note = "not the whole of CNN/DailyMail" * (corpus.is_cnn_dailymail and not full)
     return Data(
         name=corpus.source.name,
-        digest=digest(corpus.contents),
+        digest=corpus.digest,
         full=full or len(whole) == len(SPLITS),
         cnn_dailymail=corpus.is_cnn_dailymail,
         complete_test="test" in whole,
@@ -61,7 +62,31 @@ def describe_data(corpus: Corpus) -> Data:
         note=note,
         limit=corpus.limit,
         splitter=splitter_name(),
-        splits=corpus.summaries(),
+        splits=split_summaries(corpus),
         leaked=corpus.leaked(),
         test=f"cells/test-{digest(test.key, length.sentences)}/documents.parquet",
+        test_digest=test.open().digest,
     )
+
+
+def split_summaries(corpus: Corpus) -> list[SplitSummary]:
+    """Of the splits prepared so far."""
+    summaries = []
+    for name in filter(corpus.prepared.__contains__, SPLITS):
+        survey = corpus.survey(name)
+        for subset in corpus.corpora(name):
+            documents = corpus.prepared[name].of_corpus(subset).open()
+            rows = zip(survey.sources, survey.usable, strict=True)
+            usable = [usable for source, usable in rows if subset in (COMBINED, source)]
+            summary = SplitSummary(
+                corpus=subset,
+                split=name,
+                available=len(usable),
+                documents=len(documents),
+                empty=usable.count(False),
+                mean_words=documents.table["length"].to_numpy().mean(),
+                mean_sentences=documents.sentence_counts.mean(),
+                reading=survey.reading if subset == COMBINED else {},
+            )
+            summaries.append(summary)
+    return summaries

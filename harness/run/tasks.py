@@ -8,17 +8,18 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from harness.data.documents import Documents
+from harness.core.documents import Documents
+from harness.core.files import is_intact, seal, unseal, write_atomically
+from harness.core.processes import rank
+from harness.core.progress import Advance, Listener
+from harness.core.system import Fit, Scores, System, Timing, checked_scores
+from harness.core.tokens import offsets_of
 from harness.data.split import Split
-from harness.data.vocabulary import Vocabulary
-from harness.files import is_intact, seal, unseal, write_atomically
+from harness.measure.cost import Cost
 from harness.measure.meter import Meter
-from harness.plugins import load_class
-from harness.processes import rank
-from harness.progress import Advance, Listener
-from harness.results import Cost, Training
-from harness.system import SNAPSHOTS, Estimate, Fit, Scores, System, TrainedSystem, checked_scores
-from harness.tokens import offsets_of
+from harness.run.specs import Spec, take_checkpoint
+from harness.store.checkpoint import Checkpoint
+from harness.store.records import Training
 
 _BATCH = 500
 
@@ -35,35 +36,49 @@ class Task(Protocol):
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """Enough to make a system in another process."""
-
-    name: str
-    location: str
-    settings: dict[str, Any]  # without those of selection
+class SystemTask:
+    spec: Spec
     seed: int
-    vocabulary: Path | None
 
     def preload(self) -> None:
-        if issubclass(load_class(self.location), TrainedSystem):
+        """A plugin is left to the task's own process."""
+        if not self.spec.entry.plugin and self.spec.cls.is_trained():
             import torch._dynamo  # noqa: F401  (optimizers import it, which takes seconds)
 
-    def make(self) -> Any:
-        cls = load_class(self.location)
-        system: Any = cls(cls.Settings(**self.settings), self.seed)
-        system.name = self.name
-        if self.vocabulary:
-            system.vocabulary = Vocabulary(self.vocabulary)
-        return system
+
+def train(system: System, job: Fit, plugin: str = "") -> Training:
+    """`fit`, with the record and the seal that make what it stores a checkpoint."""
+    if rank() == 0:
+        shutil.rmtree(job.checkpoint, ignore_errors=True)
+        job.checkpoint.mkdir(parents=True)
+    with Meter(None if system.distributed else system.cuda()) as meter:
+        training = system.fit(job)
+        if not isinstance(training, Training):
+            cost = meter.read(len(job.train))
+            training = Training(corpus=job.corpus, documents=len(job.train), cost=cost)
+    if rank() == 0:
+        settings = system.settings.model_dump(mode="json")
+        length = settings.get("label_sentences", job.length)
+        settings["sentences"] = system.for_length(length).get("sentences", settings["sentences"])
+        if "subwords" in system.needs:
+            system.vocabulary.copy_to(job.checkpoint)
+        facts = {"settings": settings, "blueprint": system.blueprint}
+        Checkpoint(system=system.name, plugin=plugin, **facts).write(job.checkpoint)
+    return training
+
+
+def load(system: System, checkpoint: Path) -> None:
+    take_checkpoint(system, checkpoint)
+    system.load(checkpoint)
 
 
 @dataclass(frozen=True)
-class TrainTask:
-    recipe: Recipe
+class TrainTask(SystemTask):
     corpus: str
     train: Split
     validation: Split
     folder: Path
+    length: int
     shared: Path | None = None
 
     @property
@@ -75,34 +90,39 @@ class TrainTask:
             return None
         return Training.model_validate_json((self.folder / "training.json").read_bytes())
 
-    def preload(self) -> None:
-        self.recipe.preload()
-
     def fit(self, listener: Listener) -> Fit:
         splits = self.train.open(), self.validation.open()
-        return Fit(*splits, self.corpus, self.folder, listener, self.shared)
+        return Fit(
+            *splits,
+            self.corpus,
+            self.folder,
+            listener,
+            self.shared,
+            self.train.profile,
+            self.length,
+        )
 
     def run(self, listener: Listener) -> Training:
+        job, plugin = self.fit(listener), self.spec.entry.plugin
         if rank() == 0:
             unseal(self.folder)
-        training: Training = self.recipe.make().fit(self.fit(listener))
+        with self.spec.running(self.seed) as system:
+            training = train(system, job, plugin.name if plugin else "")
         if rank() == 0:
             write_atomically(self.folder / "training.json", training.model_dump_json(indent=1))
             seal(self.folder)
-            shutil.rmtree(self.folder / SNAPSHOTS, ignore_errors=True)
+            shutil.rmtree(job.snapshots, ignore_errors=True)
         return training
 
 
 @dataclass(frozen=True)
-class ProbeTask:
+class ProbeTask(SystemTask):
     training: TrainTask
     folder: None = None
 
-    def preload(self) -> None:
-        self.training.preload()
-
-    def run(self, listener: Listener) -> Estimate:
-        return self.training.recipe.make().probe(self.training.fit(listener))
+    def run(self, listener: Listener) -> Timing | None:
+        with self.spec.running(self.seed) as system:
+            return system.probe(self.training.fit(listener))
 
 
 class Scored(NamedTuple):
@@ -112,8 +132,7 @@ class Scored(NamedTuple):
 
 
 @dataclass(frozen=True)
-class ScoreTask:
-    recipe: Recipe
+class ScoreTask(SystemTask):
     documents: Split
     picks: int
     checkpoint: Path | None
@@ -126,30 +145,28 @@ class ScoreTask:
         scores = np.split(np.load(self.folder / "scores.npy"), starts[1:-1])
         return Scored(scores, record["truncated"], Cost(**record["cost"]))
 
-    def preload(self) -> None:
-        self.recipe.preload()
-
     def run(self, listener: Listener) -> None:
         unseal(self.folder)
-        system: System = self.recipe.make()
-        meter = Meter()
-        if isinstance(system, TrainedSystem) and self.checkpoint:
-            system.load(self.checkpoint)
-            meter = system.meter()
-        if self.articles:
-            system.read_corpus(self.articles.open().blind())
-        documents: Documents = self.documents.open()
-        if not system.sees_references:
-            documents = documents.blind()
-        system.score(documents.take([0]), self.picks)  # loading kernels is no part of the rate
-        scores: list[Scores] = []
-        with meter:
-            for batch in documents.batches(_BATCH):
-                scores += checked_scores(system, batch, self.picks)
-                listener(Advance("scoring", len(scores), len(documents)))
-            cost = meter.read(len(documents))
-        truncated = sum(map(system.truncated, documents.batches(_BATCH)))
+        with self.spec.running(self.seed) as system:
+            if self.checkpoint:
+                load(system, self.checkpoint)
+            if self.articles:
+                system.read_corpus(self.articles.open().blind())
+            documents = self.documents.open()
+            scores, truncated, cost = self._score(
+                system, documents if system.sees_references else documents.blind(), listener
+            )
         np.save(self.folder / "scores.npy", np.concatenate(scores))
         record = {"truncated": truncated, "cost": cost.model_dump()}
         write_atomically(self.folder / "scoring.json", json.dumps(record, indent=1))
         seal(self.folder)
+
+    def _score(self, system: System, documents: Documents, listener: Listener) -> Scored:
+        system.score(documents.take([0]), self.picks)  # loading kernels is no part of the rate
+        scores: list[Scores] = []
+        with Meter(system.cuda()) as meter:
+            for batch in documents.batches(_BATCH):
+                scores += checked_scores(system, batch, self.picks)
+                listener(Advance("scoring", len(scores), len(documents)))
+            cost = meter.read(len(documents))
+        return Scored(scores, sum(map(system.truncated, documents.batches(_BATCH))), cost)

@@ -9,7 +9,7 @@ from contextlib import suppress
 from multiprocessing import Pipe
 from typing import Any, NamedTuple, Protocol
 
-from harness.errors import InputError
+from harness.core.processes import end_descendants, end_group
 from harness.run.tasks import Task
 
 
@@ -24,11 +24,6 @@ class Outcome(NamedTuple):
 
 class Ended(NamedTuple):
     status: int | None
-
-
-def reason_of(error: Exception) -> str:
-    text = " ".join(str(error).split())[:400]
-    return text if isinstance(error, InputError) else f"{type(error).__name__}: {text}"
 
 
 class Worker(Protocol):
@@ -76,6 +71,9 @@ class LocalWorker:
     def close(self) -> None:
         if self._host:
             self._connection.close()
+            end_descendants(self._host.pid)
+            if child := self._child:
+                end_group(child)
             self._host.kill()
             self._host.wait()
             self._host = None
@@ -84,7 +82,7 @@ class LocalWorker:
         self._connection, theirs = Pipe()
         with theirs:
             self._host = subprocess.Popen(
-                # -P keeps a `models.py` in the user's folder off the path.
+                # -P keeps the files in the user's folder from hiding libraries.
                 [sys.executable, "-P", "-m", "harness.run.host", str(theirs.fileno())],
                 stdin=subprocess.DEVNULL,
                 stdout=2,

@@ -8,13 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from models.encoder.compiling import agrees, compiled
-from models.encoder.config import EncoderConfig
-from models.encoder.flex import Flex
-from models.encoder.packing import pack
-from models.encoder.pattern import Kernel, Pattern, Spans
-from models.encoder.tiled import Tiled
-from models.fast_cpu import autocast_dtype
+from harness.models.encoder.compiling import agrees, compiled
+from harness.models.encoder.config import EncoderConfig
+from harness.models.encoder.flex import Flex
+from harness.models.encoder.packing import pack
+from harness.models.encoder.pattern import Kernel, Pattern, Spans
+from harness.models.encoder.tiled import Tiled
+from harness.models.fast_cpu import autocast_dtype
 
 FUSED_DEVICES = ("cuda",)
 _CPU_ROWS = 1024

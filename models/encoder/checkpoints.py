@@ -12,9 +12,9 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor
 
-from harness.errors import InputError
-from models.encoder.config import EncoderConfig
-from models.encoder.model import Encoder
+from harness.core.errors import InputError
+from harness.models.encoder.config import EncoderConfig
+from harness.models.encoder.model import Encoder
 
 _ARCHITECTURES = ("longformer", "bert", "roberta", "xlm-roberta", "camembert")
 _EXTENDED_TOKENS = 4096

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from models.fast_cpu import autocast_dtype
+from harness.models.fast_cpu import autocast_dtype
 
 logger = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from harness.settings import Settings
+from harness.core.settings import Settings
 
 AttentionKind = Literal["global+local", "local", "all-global", "dense"]
 Window = Annotated[int, Field(ge=2, multiple_of=2)]

@@ -7,8 +7,8 @@ from torch import Tensor
 from torch.nn import functional as F
 from torch.nn.attention.flex_attention import BlockMask, flex_attention
 
-from models.encoder.compiling import compiled
-from models.encoder.pattern import Pattern, Spans, sees
+from harness.models.encoder.compiling import compiled
+from harness.models.encoder.pattern import Pattern, Spans, sees
 
 BLOCK = 128
 # Shorter inputs are padded, as one block or less would be compiled as a case of its own.

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 import torch
 from torch import Tensor, nn
 
-from models.encoder.checkpoints import CONFIG_NAMES, library_name
-from models.encoder.model import Encoder
-from models.encoder.packing import Packed
+from harness.models.encoder.checkpoints import CONFIG_NAMES, library_name
+from harness.models.encoder.model import Encoder
+from harness.models.encoder.packing import Packed
 
 if TYPE_CHECKING:
     from transformers import PreTrainedModel

@@ -8,12 +8,12 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.utils.checkpoint import checkpoint
 
-from models.encoder.backend import PORTABLE, Backend, choose_backend
-from models.encoder.config import EncoderConfig
-from models.encoder.packing import Packed, inner_windows
-from models.encoder.pattern import Kernel
-from models.encoder.tiled import Tiled
-from models.fast_cpu import Dropout, Linear, autocast_dtype
+from harness.models.encoder.backend import PORTABLE, Backend, choose_backend
+from harness.models.encoder.config import EncoderConfig
+from harness.models.encoder.packing import Packed, inner_windows
+from harness.models.encoder.pattern import Kernel
+from harness.models.encoder.tiled import Tiled
+from harness.models.fast_cpu import Dropout, Linear, autocast_dtype
 
 
 class Attention(nn.Module):

@@ -11,8 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from models.encoder.config import EncoderConfig
-from models.encoder.pattern import Pattern, make_pattern
+from harness.models.encoder.config import EncoderConfig
+from harness.models.encoder.pattern import Pattern, make_pattern
 
 
 class Packed(NamedTuple):

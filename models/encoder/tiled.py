@@ -9,8 +9,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from models.encoder.pattern import Pattern, Tile, sees
-from models.fast_cpu import dropout_noise, is_emulated
+from harness.models.encoder.pattern import Pattern, Tile, sees
+from harness.models.fast_cpu import dropout_noise, is_emulated
 
 
 class Tiled:

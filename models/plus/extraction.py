@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from models.plus.ngrams import Ngrams
+from harness.models.plus.ngrams import Ngrams
 
 _ROUNDS = 4  # in which the price of a word settles
 

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from harness.tokens import Tokens
-from models.words.layout import Groups, places_in
+from harness.core.tokens import Tokens
+from harness.models.words.layout import Groups, places_in
 
 FEATURES = 8
 _MIXERS = 0x61C8864680B583EB, 0x2545F4914F6CDD1D  # odd, so products of hashes stay hashes

@@ -12,14 +12,18 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from harness.data.documents import Documents
-from harness.data.length import LONGEST
-from harness.settings import SummaryLength
-from models.framing import Framed
-from models.long_trans_extr import LongTransExtr, LongTransExtrNetwork, LongTransExtrSettings
-from models.plus.extraction import net_gains
-from models.plus.ngrams import FEATURES, Ngrams, counts_in, find_ngrams
-from models.schedule import Phase
+from harness.core.documents import Documents
+from harness.core.settings import LONGEST, SummaryLength
+from harness.metrics.rouge import closest_references
+from harness.models.framing import Framed
+from harness.models.long_trans_extr import (
+    LongTransExtr,
+    LongTransExtrNetwork,
+    LongTransExtrSettings,
+)
+from harness.models.plus.extraction import net_gains
+from harness.models.plus.ngrams import FEATURES, Ngrams, counts_in, find_ngrams
+from harness.training.schedule import Phase
 
 _MOST_REPEATS = 4  # of an n-gram in a reference
 _WORD_WIDTH = 16
@@ -116,7 +120,9 @@ class LongTransPlusNetwork(LongTransExtrNetwork):
         self, documents: Documents, phase: str, rng: np.random.Generator
     ) -> tuple[Batch, Targets]:
         batch, keys = self._collate(documents)
-        references = documents.closest_references(self.settings.label_sentences)
+        references = closest_references(
+            documents.words, documents.reference_words, self.settings.label_sentences
+        )
         lengths = torch.from_numpy(references.document_lengths)
         return batch, Targets(counts_in(references, keys), lengths)
 
@@ -157,6 +163,7 @@ class LongTransPlusNetwork(LongTransExtrNetwork):
 class LongTransPlus(LongTransExtr):
     Settings = LongTransPlusSettings
     Network = LongTransPlusNetwork
+    needs = ("subwords",)
     greedy = True
     fidelity = "ours"
     differences = (

@@ -13,8 +13,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from models.fast_cpu import Dropout, Linear
-from models.words.layout import Groups, Sequences
+from harness.models.fast_cpu import Dropout, Linear
+from harness.models.words.layout import Groups, Sequences
 
 State = tuple[Tensor, Tensor]
 

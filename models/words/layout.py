@@ -11,8 +11,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from harness.tokens import Tokens, offsets_of
-from models.layers import sentence_grid
+from harness.core.tokens import Tokens, offsets_of
+from harness.models.layers import sentence_grid
 
 _FEWEST_IN_BLOCK = 32  # each block has a fixed cost
 _SHORTEST_IN_BLOCK = 0.7  # of the longest

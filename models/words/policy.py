@@ -8,13 +8,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from harness import rouge
-from harness.data.documents import Documents
-from harness.tokens import References, Tokens
+from harness.core.documents import Documents
+from harness.core.tokens import References, Tokens
+from harness.metrics import rouge
 
 
 @dataclass(frozen=True)
-class Judge:
+class Reward:
     """A batch's words and references, which stay on the host."""
 
     words: Tokens
@@ -24,7 +24,7 @@ class Judge:
     def of(cls, documents: Documents) -> Self:
         return cls(documents.words, documents.reference_words)
 
-    def rewards(self, extracts: np.ndarray) -> np.ndarray:
+    def __call__(self, extracts: np.ndarray) -> np.ndarray:
         """Mean ROUGE-1/2/L F1 of (documents, k, m) indices, padded with -1, in document order."""
         scores = rouge.score_extracts(self.words, self.references, np.sort(extracts))
         return scores[..., 2].mean(-1, dtype=np.float32)
@@ -65,11 +65,11 @@ def sample_extracts(
 
 
 def policy_loss(
-    logits: Tensor, judge: Judge, samples: int, length: int, exploration: float
+    logits: Tensor, reward: Reward, samples: int, length: int, exploration: float
 ) -> Tensor:
     """REINFORCE, summed over documents. A document's baseline is its samples' mean reward."""
     picks, log_probabilities = sample_extracts(logits, samples, length, exploration)
-    rewards = torch.from_numpy(judge.rewards(picks.cpu().numpy())).to(logits.device)
+    rewards = torch.from_numpy(reward(picks.cpu().numpy())).to(logits.device)
     advantages = rewards - rewards.mean(1, keepdim=True)
     # The factor is 1, with the log-probability's gradient, so the value logged is minus the reward.
     ratios = (log_probabilities - log_probabilities.detach()).exp()

@@ -1,5 +1,6 @@
 """The settings, the network and the system that each word-vector method extends."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -8,18 +9,20 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from harness.data.documents import Documents
+from harness.core.digest import file_digest
+from harness.core.documents import Documents
+from harness.core.hub import model_folder
+from harness.core.tokens import Tokens, offsets_of
 from harness.data.stop_words import STOP_WORDS
 from harness.data.vocabulary import Vocabulary
-from harness.hub import model_folder
-from harness.tokens import Tokens, offsets_of
-from models.encoder import read_word_embeddings
-from models.fast_cpu import Dropout
-from models.network import Network
-from models.neural_system import NeuralSystem
-from models.settings import SMALL_ENCODER, TrainingSettings
-from models.words.layout import Text, exceeds, places_in
-from models.words.vector_files import TABLE, converted
+from harness.models.encoder import read_word_embeddings
+from harness.models.fast_cpu import Dropout
+from harness.models.pretrained import PretrainedSystem
+from harness.models.settings import SMALL_ENCODER
+from harness.models.words.layout import Text, exceeds, places_in
+from harness.models.words.vector_files import TABLE, converted
+from harness.training.network import Network
+from harness.training.settings import TrainingSettings
 
 VECTORS_DIFFER = (
     "By default the word vectors are an encoder's input embeddings, frozen, and limits count "
@@ -96,16 +99,24 @@ class WordNetwork(Network):
         return self.dropout(self.pretrained(ids))
 
 
-class WordSystem(NeuralSystem):
-    def fetch(self) -> dict[str, Any]:
+class WordSystem(PretrainedSystem):
+    @cached_property
+    def vocabulary(self) -> Vocabulary:  # type: ignore[override]
+        return Vocabulary(self._converted()) if self.settings.vectors else super().vocabulary
+
+    def download(self) -> None:
         if not self.settings.vectors:
-            return super().fetch()
-        folder = self._converted()
-        self.vocabulary = Vocabulary(folder)
-        # Reports name the `encoder`, which is now the file.
-        settled = {"precision": self.hardware.precision, "encoder": self.settings.vectors}
-        self.settings = self.settings.model_copy(update=settled)
-        return {"encoder": None, "vectors": folder.name, "vocabulary": self.vocabulary.key}
+            super().download()
+
+    def identity(self) -> dict[str, Any]:
+        if not self.settings.vectors:
+            return super().identity()
+        table = file_digest(self._converted() / TABLE)
+        return {"encoder": None, "vectors": table, "vocabulary": self.vocabulary.key}
+
+    def describe(self) -> dict[str, Any]:
+        vectors = self.settings.vectors
+        return {"encoder": vectors, "stand_in": True} if vectors else super().describe()
 
     def pretrained(self) -> tuple[nn.Module, dict[str, Any]]:
         if self.settings.vectors:
@@ -119,8 +130,8 @@ class WordSystem(NeuralSystem):
         stop_ids = sorted(index for token, index in tokens.items() if _is_stop_word(token))
         return WordVectors(table, stop_ids), {"shape": list(table.shape), "stop_ids": stop_ids}
 
-    def blank(self, blueprint: dict[str, Any]) -> nn.Module:
-        return WordVectors(torch.empty(blueprint["shape"]), blueprint["stop_ids"])
+    def blank(self) -> nn.Module:
+        return WordVectors(torch.empty(self.blueprint["shape"]), self.blueprint["stop_ids"])
 
     def _converted(self) -> Path:
         return converted(Path(self.settings.vectors), self.settings.vector_words)

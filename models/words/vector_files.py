@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
+from harness.core.digest import digest, file_digest
+from harness.core.errors import InputError
+from harness.core.files import build_once, cache_folder
 from harness.data.vocabulary import Vocabulary
-from harness.digest import digest, file_digest, source_digest
-from harness.errors import InputError
-from harness.files import build_once, cache_folder
 
 TABLE = "vectors.npy"
 _SPECIAL = ("[UNK]", "[CLS]", "[SEP]")  # no text gives these, as brackets are words of their own
@@ -18,10 +18,10 @@ _FORM = "Give a UTF-8 text file with a word and its numbers on each line, as Glo
 
 
 def converted(path: Path, words: int) -> Path:
-    """A `Vocabulary` folder that also holds the `TABLE`. Its name is a digest of the content."""
+    """A `Vocabulary` folder that also holds the `TABLE`."""
     if not path.is_file():
         raise InputError(f"There is no file of word vectors {path}. Check the `vectors` setting.")
-    key = digest(file_digest(path), words, source_digest(__file__))
+    key = digest(file_digest(path), words, file_digest(Path(__file__)))
     return build_once(cache_folder() / "vectors" / key, lambda to: _convert(path, words, to))
 
 

@@ -6,10 +6,10 @@ from itertools import zip_longest
 from rich.console import Console
 from rich.text import Text
 
-from reports.formats.console_layout import GAP, cell_texts, column_widths, split_to_fit
-from reports.model import Cell, Command, Example, Paragraph, Plot, Report, Table
-from reports.palette import highlight, superscript
-from reports.text import printable
+from harness.reports.formats.console_layout import GAP, cell_texts, column_widths, split_to_fit
+from harness.reports.model import Cell, Command, Example, Paragraph, Plot, Report, Table
+from harness.reports.palette import highlight, superscript
+from harness.reports.text import printable
 
 
 def show(report: Report, console: Console) -> None:

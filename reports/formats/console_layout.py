@@ -6,8 +6,8 @@ from itertools import groupby
 from rich.cells import cell_len
 from rich.text import Text
 
-from reports.model import Row, Table
-from reports.text import printable
+from harness.reports.model import Row, Table
+from harness.reports.text import printable
 
 GAP = 2
 _LONGEST_WORD = 26  # a text column is not kept wider than this for the sake of one word
@@ -26,6 +26,8 @@ def cell_texts(table: Table) -> list[list[Text]]:
             if cell.value is not None:
                 padding = " " * (tail - len(cell.margin + cell.marks))
                 text.append(cell.margin, "dim").append(cell.marks + padding)
+            else:
+                text.append(cell.marks)
             texts.append(text)
         columns.append(texts)
     return columns

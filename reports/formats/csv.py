@@ -4,8 +4,8 @@ import csv
 import io
 import math
 
-from reports.model import Report, Table
-from reports.text import printable
+from harness.reports.model import Report, Table
+from harness.reports.text import printable
 
 _HEADER = ("table", "group", "row", "column", "value", "low", "high", "marks", "text", "signature")
 
@@ -22,7 +22,15 @@ def render(report: Report) -> str:
                 place = map(_text, (table.name, row.group, row.cells[0].text, column.full_name))
                 numbers = map(_number, (cell.value, *(cell.interval or (None, None))))
                 text = _text(cell.text) if cell.value is None else ""
-                writer.writerow([*place, *numbers, cell.marks, text, _text(table.signature)])
+                writer.writerow(
+                    [
+                        *place,
+                        *numbers,
+                        row.cells[0].marks + cell.marks,
+                        text,
+                        _text(row.signature or table.signature),
+                    ]
+                )
     return file.getvalue()
 
 

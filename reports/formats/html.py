@@ -6,15 +6,15 @@ from typing import Any
 
 import jinja2
 
-from reports.model import Plot, Report
-from reports.palette import highlight
-from reports.plots import draw
-from reports.text import printable
+from harness.reports.model import Plot, Report
+from harness.reports.palette import highlight
+from harness.reports.plots import draw
+from harness.reports.text import printable
 
 
 def render(report: Report) -> str:
     templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("reports"),
+        loader=jinja2.PackageLoader("harness.reports"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

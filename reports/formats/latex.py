@@ -4,9 +4,20 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 
-from reports.model import Block, Cell, Command, Example, Paragraph, Plot, Report, Row, Span, Table
-from reports.palette import highlight
-from reports.text import printable
+from harness.reports.model import (
+    Block,
+    Cell,
+    Command,
+    Example,
+    Paragraph,
+    Plot,
+    Report,
+    Row,
+    Span,
+    Table,
+)
+from harness.reports.palette import highlight
+from harness.reports.text import printable
 
 PLOT_FORMAT = "pdf"
 
@@ -39,6 +50,8 @@ _SYMBOLS = {
     '"': r"\textquotedbl{}",
     "↑": r"$\uparrow$",
     "↓": r"$\downarrow$",
+    "†": r"\dag{}",
+    "‡": r"\ddag{}",
     "Δ": r"$\Delta$",
 }
 _LIGATURE = re.compile(r"([-,])(?=\1)")
@@ -127,6 +140,8 @@ def _cell(cell: Cell, marks: str) -> str:
         text += rf"\,{{\scriptsize {cell.margin}}}"
     if marks and cell.value is not None:
         text += rf"\rlap{{{_escape(cell.marks)}}}\hphantom{{{_escape(marks)}}}"
+    else:
+        text += _escape(cell.marks)
     return text
 
 

@@ -3,9 +3,19 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from reports.model import Block, Cell, Command, Example, Paragraph, Plot, Report, Span, Table
-from reports.palette import highlight, superscript
-from reports.text import printable
+from harness.reports.model import (
+    Block,
+    Cell,
+    Command,
+    Example,
+    Paragraph,
+    Plot,
+    Report,
+    Span,
+    Table,
+)
+from harness.reports.palette import highlight, superscript
+from harness.reports.text import printable
 
 PLOT_FORMAT = "png"
 

@@ -3,10 +3,11 @@
 import re
 from dataclasses import replace
 
-from harness.statistics import ALPHA, holm
-from reports import cells
-from reports.measured import Corpus, Entry, Measured
-from reports.model import (
+from harness.core.metric import STANDARD
+from harness.metrics.statistics import ALPHA, holm
+from harness.reports import cells
+from harness.reports.measured import Measured, Seeds, Subset
+from harness.reports.model import (
     NOT_AVAILABLE,
     Block,
     Cell,
@@ -19,9 +20,10 @@ from reports.model import (
     Table,
     number,
 )
-from reports.sections.attention import memory
-from reports.sections.costs import cost_notes
-from reports.sections.systems import share_cut
+from harness.reports.paper.attention import memory
+from harness.reports.protocol import is_baseline_of, with_protocols
+from harness.reports.sections.costs import cost_notes
+from harness.reports.sections.systems import share_cut
 
 _VARIANT = Column("Variant", numeric=False)
 
@@ -47,40 +49,50 @@ def _numbered(block: Block, index: int) -> Block:
     return block
 
 
-def _family(corpus: Corpus, base: str) -> list[Entry]:
+def _family(corpus: Subset, base: str) -> list[Seeds]:
     """The unchanged system, then its variants by group and by the number in their names."""
     entries = [entry for entry in corpus.entries.values() if entry.first.base == base]
     groups = list(dict.fromkeys(["", *(entry.first.group for entry in entries)]))
 
-    def place(entry: Entry) -> tuple[int, str]:
+    def place(entry: Seeds) -> tuple[int, str]:
         padded = re.sub(r"\d+", lambda digits: digits[0].zfill(12), entry.first.variant)
         return groups.index(entry.first.group), padded
 
     return sorted(entries, key=place)
 
 
-def _row(entry: Entry, figures: list[Cell]) -> Row:
+def _row(entry: Seeds, figures: list[Cell]) -> Row:
     return Row([Cell(entry.first.variant or "unchanged"), *figures], entry.first.group)
 
 
-def _differences(measured: Measured, corpus: Corpus, base: str) -> Table:
+def _differences(measured: Measured, corpus: Subset, base: str) -> Table:
     entries = _family(corpus, base)
     baseline = corpus.finished.get(base)
+    comparable = [
+        e.name for e in entries if baseline and e.done and is_baseline_of(baseline.first, e.first)
+    ]
+    further = [Column(metric.name, "Difference") for metric in measured.metrics[len(STANDARD) :]]
+    width = len(measured.metrics)
     # A variant that restates the unchanged settings is no test, and would weaken the others.
     found = {
         entry.name: entry.minus(baseline)
         for entry in entries
-        if baseline and entry.done and entry.first.settings != baseline.first.settings
+        if entry.name in comparable and baseline and entry.first.settings != baseline.first.settings
     }
     p_values = dict(zip(found, holm([each.p_value for each in found.values()]), strict=True))
     rows = []
     for entry in entries:
-        figures = [cells.FAILED] * 5
+        figures = [cells.FAILED] * (width + 2)
         if entry.done:
-            changes = [Cell("baseline", style="faint") if baseline else NOT_AVAILABLE] * 3
+            changes = [
+                Cell("baseline", style="faint") if entry.name in comparable else NOT_AVAILABLE
+            ] * width
             if entry.name in found:
                 changes = [
-                    replace(cells.estimate(found[entry.name], metric, "+.2f"), marks="*" * survives)
+                    replace(
+                        cells.estimate(found[entry.name], metric, f"+{corpus.digits(metric)}"),
+                        marks="*" * survives,
+                    )
                     for metric, survives in enumerate((p_values[entry.name] < ALPHA).tolist())
                 ]
             figures = [cells.estimate(corpus.estimates[entry.name], 0), *changes, share_cut(entry)]
@@ -91,14 +103,17 @@ def _differences(measured: Measured, corpus: Corpus, base: str) -> Table:
     ]
     if not baseline:
         notes.append(f"n/a: {base} itself has no result to compare with.")
-    return Table(
+    elif any(entry.done and entry.name not in comparable for entry in entries):
+        notes.append(f"n/a: it varies another {base} than this one, so the two are not compared.")
+    table = Table(
         f"ablations-{corpus.name}",
         measured.title(f"One change at a time, on {corpus.label}", entries),
-        [_VARIANT, Column("R-1"), *cells.metric_columns("Difference"), Column("Cut %")],
+        [_VARIANT, Column("R-1"), *cells.metric_columns("Difference"), *further, Column("Cut %")],
         rows,
         [*cells.failures(entries), *notes, *cells.one_seed(entries)],
         cells.signature(entries),
     )
+    return with_protocols(table, entries, after=width + 2)
 
 
 def _plot(table: Table) -> list[Plot]:
@@ -116,7 +131,7 @@ def _plot(table: Table) -> list[Plot]:
 def _costs(measured: Measured, base: str) -> Table:
     entries = [entry for entry in _family(measured.main, base) if entry.done]
 
-    def training_seconds(entry: Entry) -> float | None:
+    def training_seconds(entry: Seeds) -> float | None:
         return entry.mean(lambda r: r.training.cost.seconds if r.training else None)
 
     baseline = measured.main.finished.get(base)
@@ -124,9 +139,10 @@ def _costs(measured: Measured, base: str) -> Table:
     rows = []
     for entry in entries:
         seconds = training_seconds(entry)
+        is_alike = baseline and is_baseline_of(baseline.first, entry.first)
         figures = [
             cells.magnitude(seconds),
-            number(seconds / unchanged if seconds and unchanged else None),
+            number(seconds / unchanged if seconds and unchanged and is_alike else None),
             number(
                 entry.mean(lambda r: memory(r.training.cost)[1] if r.training else None), ",.0f"
             ),

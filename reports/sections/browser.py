@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from reports.measured import Corpus
-from reports.model import Browser, Document, Extract
-from reports.text import clip
+from harness.reports.measured import Subset
+from harness.reports.model import Browser, Document, Extract
+from harness.reports.text import clip
 
 MOST_DOCUMENTS = 200
 MOST_CHARACTERS = 2_000_000
@@ -12,7 +12,7 @@ MOST_SENTENCES = 200
 LONGEST_SENTENCE = 1000  # characters
 
 
-def browser(corpus: Corpus) -> Browser | None:
+def browser(corpus: Subset) -> Browser | None:
     if not corpus.finished:
         return None
     total = corpus.documents.num_rows
@@ -36,7 +36,7 @@ def browser(corpus: Corpus) -> Browser | None:
     return Browser([documents[row] for row in sorted(documents)], note)
 
 
-def _document(corpus: Corpus, names: list[str], row: int) -> Document:
+def _document(corpus: Subset, names: list[str], row: int) -> Document:
     (stored,) = corpus.documents.slice(row, 1).to_pylist()
     sentences = _bounded(stored["sentences"])
     extracts = []
@@ -48,7 +48,7 @@ def _document(corpus: Corpus, names: list[str], row: int) -> Document:
         text = _bounded(table["sentences"][row].as_py())
         if text == [sentences[index] for index in indices if index < len(sentences)]:
             text = []
-        extracts.append(Extract(name, indices, text, entry.scores[0, row].round(2).tolist()))
+        extracts.append(Extract(name, indices, text, entry.scores[0, row, :3].round(2).tolist()))
     left_out = len(stored["sentences"]) - len(sentences)
     lines = [line for reference in stored["references"] for line in ("or:", *reference)]
     identifier, reference = clip(stored["id"], 100), _bounded(lines[1:])

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 from statistics import fmean
 
-from harness.results import Cost
-from reports import cells
-from reports.measured import Entry, Measured
-from reports.model import Cell, Column, Row, Section, Table, number
-from reports.sections.systems import training_name, trainings
+from harness.reports import cells
+from harness.reports.measured import Measured, Seeds
+from harness.reports.model import Cell, Column, Row, Section, Table, number
+from harness.reports.sections.systems import training_name, trainings
+from harness.store.records import Cost
 
 _GPU_FIGURES = {
     "allocator_peak_mib": "Allocator MiB",
@@ -53,7 +53,7 @@ def cost_notes(measurements: Sequence[Cost], figures: Iterable[str] = _GPU_FIGUR
 
 
 def _table(
-    measured: Measured, slug: str, title: str, items: list[tuple[Cell, str, Entry, list[Cost]]]
+    measured: Measured, slug: str, title: str, items: list[tuple[Cell, str, Seeds, list[Cost]]]
 ) -> Table:
     rows = [Row([name, *_figures(seeds)], group) for name, group, _, seeds in items if seeds]
     entries = [entry for _, _, entry, _ in items]

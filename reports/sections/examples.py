@@ -6,11 +6,11 @@ from itertools import groupby, takewhile
 
 import numpy as np
 
-from harness.rouge import score_texts, tokenize
-from reports import published
-from reports.measured import Corpus, Entry, Measured
-from reports.model import Block, Example, Paragraph, Passage, Section, Span
-from reports.text import clip
+from harness.data.cnn_dailymail import published
+from harness.metrics.rouge import score_texts, tokenize
+from harness.reports.measured import Measured, Seeds, Subset
+from harness.reports.model import Block, Example, Paragraph, Passage, Section, Span
+from harness.reports.text import clip
 
 _QUANTILES = {"A typical document": 0.5, "A good document": 0.9}
 _MOST_SENTENCES = 12
@@ -39,7 +39,7 @@ def examples(measured: Measured) -> Section:
     return Section(measured.title(title, [entry]), blocks)
 
 
-def example(title: str, corpus: Corpus, entries: Sequence[Entry], row: int) -> Example:
+def example(title: str, corpus: Subset, entries: Sequence[Seeds], row: int) -> Example:
     """One document's reference above the first seed's summary from each system."""
     references = corpus.documents["references"][row].as_py()
     closest = _closest(references, entries[0].predictions[0]["sentences"][row].as_py())
@@ -48,7 +48,7 @@ def example(title: str, corpus: Corpus, entries: Sequence[Entry], row: int) -> E
     for entry in entries:
         summary = [_Sentence(s) for s in _bounded(entry.predictions[0]["sentences"][row].as_py())]
         _match(summary, reference)
-        scores = " / ".join(f"{score:.2f}" for score in entry.scores[0, row])
+        scores = " / ".join(f"{score:.2f}" for score in entry.scores[0, row, :3])
         passages.append(Passage(f"{entry.name} (ROUGE {scores})", [s.spans() for s in summary]))
     label = f"Reference (the closest of {len(references)})" if references[1:] else "Reference"
     passages.insert(0, Passage(label, [sentence.spans() for sentence in reference]))

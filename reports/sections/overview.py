@@ -1,8 +1,8 @@
 """What was run, and what a reader must know before trusting the tables."""
 
-from reports.measured import Measured
-from reports.model import Block, Command, Paragraph, Section
-from reports.text import count
+from harness.reports.measured import Measured
+from harness.reports.model import Block, Command, Paragraph, Section
+from harness.reports.text import count
 
 
 def overview(measured: Measured) -> Section:
@@ -18,6 +18,8 @@ def overview(measured: Measured) -> Section:
     blocks: list[Block] = [Command(run.command), Paragraph(summary)]
     if run.report == "paper-tables" and (standing := _standing(measured)):
         blocks.append(Paragraph(standing))
+    blocks += [Paragraph(notice, warning=True) for notice in run.notices]
+    blocks += [Paragraph(m.failure, warning=True) for m in run.metrics if m.failure]
     if failed := [result for result in run.results if result.status == "failed"]:
         names = ", ".join(dict.fromkeys(result.system for result in failed))
         text = f"{count(len(failed), 'cell')} failed ({names}). The tables' notes say why."

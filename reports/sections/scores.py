@@ -1,160 +1,123 @@
-"""Tables 2 to 4: ROUGE, measured beside published, with the differences that survive a test."""
+"""Tables of scores, with the differences that survive a test."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from harness.results import Description
-from harness.statistics import ALPHA, seed_spread
-from reports import cells, published
-from reports.measured import Corpus, Entry, Measured
-from reports.model import Cell, Column, Paragraph, Row, Table, number
+from harness.core.documents import COMBINED
+from harness.core.metric import STANDARD
+from harness.metrics.statistics import ALPHA, seed_spread
+from harness.reports import cells
+from harness.reports.measured import Measured, Seeds, Subset
+from harness.reports.model import Cell, Column, Row, Table, number
+from harness.reports.protocol import with_protocols
 
-_SYSTEM = Column("System", numeric=False)
+SYSTEM = Column("System", numeric=False)
+_STANDARD = range(len(STANDARD))
 
 
-def _legend(corpus: Corpus) -> str:
+def legend(subset: Subset, unit: str = "F1 x 100") -> str:
     return (
-        "F1 x 100, ± half the 95% interval. Bold is the best, the oracle aside. * is below the "
-        f"best, and ↑ or ↓ above or below {corpus.lead}, by a paired test at 5% with Holm's "
+        f"{unit}, ± half the 95% interval. Bold is the best that competes. * is worse than the "
+        f"best, and ↑ or ↓ better or worse than {subset.lead}, by a paired test at 5% with Holm's "
         "correction."
     )
 
 
-def combined(measured: Measured) -> Table:
-    """Table 2."""
-    corpus = measured.main
-    names = corpus.in_order(published.COMBINED)
-    title = f"Table 2. ROUGE on {corpus.label}"
-    notes = [_legend(corpus), *published.COMBINED_NOTES]
-    return _beside(measured, corpus, "table-2", title, names, published.COMBINED, notes)
-
-
-def same_decoder(measured: Measured) -> list[Table]:
-    """Table 3: the paper's five systems, their variants, and systems that it does not know."""
-    corpus = measured.main
-    others = {*published.COMBINED, *published.CONTROLS} - set(published.SAME_DECODER)
-    names = [
-        name
-        for name in corpus.in_order(published.SAME_DECODER)
-        if name not in corpus.entries or corpus.entries[name].first.base not in others
-    ]
-    title = f"Table 3. Encoders compared on {corpus.label}"
-    notes = ["Marks are those of Table 2.", *published.SAME_DECODER_NOTES]
-    table = _beside(measured, corpus, "table-3", title, names, published.SAME_DECODER, notes)
-    # Encoders are this table's subject, so a system that has not run shows the paper's.
-    rows = []
-    for row in table.rows:
-        if (name := row.cells[0].text) not in corpus.entries:
-            encoders = [Cell(encoder, style="faint") for encoder in published.ENCODERS[name]]
-            row = Row([*row.cells[:-3], *encoders, Cell()])
-        rows.append(row)
-    return [replace(table, rows=rows)] if rows else []
-
-
-def by_publisher(measured: Measured) -> list[Table | Paragraph]:
-    """Table 4, in a part for each publisher."""
-    if not measured.has_publishers:
-        return [Paragraph("Table 4 splits the scores by publisher, and this data names none.")]
-    tables: list[Table | Paragraph] = []
-    for part, (name, figures) in zip("ab", published.BY_PUBLISHER.items(), strict=True):
-        corpus = measured.corpora.get(name) or replace(measured.main, name=name, entries={})
-        title = f"Table 4{part}. ROUGE on {measured.label(name)}"
-        notes = ["Marks as in Table 2, tested on this corpus.", *published.BY_PUBLISHER_NOTES[name]]
-        names = corpus.in_order(figures)
-        tables.append(_beside(measured, corpus, f"table-4{part}", title, names, figures, notes))
-    return tables
+def score_cells(subset: Subset, name: str, metrics: Sequence[int] = _STANDARD) -> list[Cell]:
+    if name not in subset.finished:
+        return [cells.FAILED if name in subset.entries else cells.NOT_RUN] * len(metrics)
+    return [_score(subset, name, metric) for metric in metrics]
 
 
 def unvaried(measured: Measured) -> Table:
     """The systems that a run's variants depart from, and its controls."""
-    rows = []
-    entries: list[Entry] = []
-    for corpus in measured.corpora.values():
-        # Variants have tests of their own, so they are no part of this table's family.
-        own = replace(
-            corpus, entries={n: e for n, e in corpus.entries.items() if not e.first.variant}
-        )
-        entries += own.entries.values()
-        rows += [Row([Cell(name), *_scores(own, name)], own.label) for name in own.in_order()]
-    return Table(
-        "baselines",
-        measured.title("ROUGE of the unchanged systems", entries),
-        [_SYSTEM, *cells.metric_columns()],
-        rows,
-        [*cells.failures(entries), _legend(measured.main)],
-        cells.signature(entries),
-    )
+    title = "ROUGE of the unchanged systems"
+    return _table(measured, "baselines", title, map(_unvaried, measured.corpora.values()))
+
+
+def by_subset(measured: Measured) -> list[Table]:
+    """One for each value of `source`."""
+    subsets = [subset for subset in measured.corpora.values() if subset.name != COMBINED]
+    return [
+        _table(measured, f"subset-{number}", f"ROUGE on {subset.label}", [subset])
+        for number, subset in enumerate(subsets, 1)
+    ]
+
+
+def further(measured: Measured) -> list[Table]:
+    """The metrics that were asked for besides the standard ones."""
+    metrics = range(len(STANDARD), len(measured.metrics))
+    if not metrics:
+        return []
+    subsets: Iterable[Subset] = measured.corpora.values()
+    subsets = map(_unvaried, subsets) if measured.run.report == "ablations" else subsets
+    table = _table(measured, "metrics", "Further metrics", subsets, metrics)
+    own = measured.metrics[len(STANDARD) :]
+    lower = ", ".join(metric.name for metric in own if metric.lower_is_better)
+    signed = "".join(f"|{metric.name}:{metric.signature}" for metric in own if metric.signature)
+    notes = [*table.notes, *[f"Lower is better in {lower}."] * bool(lower)]
+    return [replace(table, notes=notes, signature=table.signature + signed)]
 
 
 def seeds(measured: Measured) -> list[Table]:
     """The spread over seeds, where any system has several."""
     rows, entries = [], []
-    for corpus in measured.corpora.values():
-        for name in corpus.in_order():
-            entry = corpus.entries[name]
+    for subset in measured.corpora.values():
+        for name in subset.in_order():
+            entry = subset.entries[name]
             if len(entry.done) > 1:
-                figures = map(number, [*corpus.estimates[name].mean, *seed_spread(entry.scores)])
-                rows.append(Row([Cell(name), number(len(entry.done), "d"), *figures], corpus.label))
+                both = subset.estimates[name].mean, seed_spread(entry.scores)
+                figures = [number(each[metric]) for each in both for metric in _STANDARD]
+                rows.append(Row([Cell(name), number(len(entry.done), "d"), *figures], subset.label))
                 entries.append(entry)
     if not rows:
         return []
     columns = [*cells.metric_columns("Mean"), *cells.metric_columns("Deviation")]
     note = "The standard deviation is between the seeds' means. Intervals and tests count it."
     title = measured.title("Spread over seeds", entries)
-    columns = [_SYSTEM, Column("Seeds"), *columns]
+    columns = [SYSTEM, Column("Seeds"), *columns]
     return [Table("seeds", title, columns, rows, [note], cells.signature(entries))]
 
 
-def _beside(
+def _unvaried(subset: Subset) -> Subset:
+    """Variants have tests of their own, so they are no part of this family."""
+    return replace(subset, entries={n: e for n, e in subset.entries.items() if not e.first.variant})
+
+
+def _table(
     measured: Measured,
-    corpus: Corpus,
     slug: str,
     title: str,
-    names: Sequence[str],
-    figures: Mapping[str, published.Rouge],
-    notes: Sequence[str],
+    subsets: Iterable[Subset],
+    metrics: Sequence[int] = _STANDARD,
 ) -> Table:
-    """Of the notes, all but the first are on the published figures."""
-    rows = []
-    for name in names:
-        if name not in corpus.entries and not measured.is_cnn_dailymail:
-            continue
-        # The paper gives some rows to one decimal, and they stay so.
-        quoted = figures.get(name, (None,) * 3)
-        spec = ".1f" if all(x is None or round(x, 1) == x for x in quoted) else ".2f"
-        entry = corpus.entries.get(name)
-        about = _about(entry.first.description) if entry else [Cell()] * 3
-        scores = [*_scores(corpus, name), *(cells.quoted(x, spec) for x in quoted)]
-        rows.append(Row([Cell(name), *scores, *about]))
-    entries = [corpus.entries[name] for name in names if name in corpus.entries]
-    columns = [_SYSTEM, *cells.metric_columns("Measured"), *cells.metric_columns("Published")]
-    described = ("Sentence encoder", "Document encoder", "Fidelity")
-    columns += [Column(name, numeric=False) for name in described]
-    own = [*cells.failures(entries), notes[0]]
-    title = measured.title(title, entries)
-    table = Table(slug, title, columns, rows, own, cells.signature(entries))
-    return measured.beside_published(table, *notes[1:])
+    rows, entries = [], list[Seeds]()
+    for subset in subsets:
+        for name in subset.in_order():
+            rows.append(Row([Cell(name), *score_cells(subset, name, metrics)], subset.label))
+            entries.append(subset.entries[name])
+    is_standard = metrics == _STANDARD
+    columns = [Column(measured.metrics[metric].name) for metric in metrics]
+    table = Table(
+        slug,
+        measured.title(title, entries),
+        [SYSTEM, *(cells.metric_columns() if is_standard else columns)],
+        rows,
+        [*cells.failures(entries), legend(measured.main, "F1 x 100" if is_standard else "Means")],
+        cells.signature(entries),
+    )
+    return with_protocols(table, entries, after=len(metrics))
 
 
-def _about(system: Description) -> list[Cell]:
-    return [Cell(system.sentence_encoder), Cell(system.document_encoder), Cell(system.fidelity)]
-
-
-def _scores(corpus: Corpus, name: str) -> list[Cell]:
-    if name not in corpus.finished:
-        return [cells.FAILED if name in corpus.entries else cells.NOT_RUN] * 3
-    return [_score(corpus, name, metric) for metric in range(3)]
-
-
-def _score(corpus: Corpus, name: str, metric: int) -> Cell:
+def _score(subset: Subset, name: str, metric: int) -> Cell:
     def differs(other: str | None) -> bool:
-        p_values = corpus.p_values.get(frozenset((name, other or name)))
+        p_values = subset.p_values.get(frozenset((name, other or name)))
         return p_values is not None and p_values[metric] < ALPHA
 
-    best, mean = corpus.best(metric), corpus.estimates[name].mean[metric]
+    best, merit = subset.best(metric), subset.merit(name, metric)
     marks = "*" if differs(best) else ""
-    if differs(corpus.lead):
-        marks += "↑" if mean > corpus.estimates[corpus.lead].mean[metric] else "↓"
-    top = best and name in corpus.competitors and mean == corpus.estimates[best].mean[metric]
-    cell = cells.estimate(corpus.estimates[name], metric)
+    if differs(subset.lead):
+        marks += "↑" if merit > subset.merit(subset.lead, metric) else "↓"
+    top = best and name in subset.competitors and merit == subset.merit(best, metric)
+    cell = cells.estimate(subset.estimates[name], metric, subset.digits(metric))
     return replace(cell, marks=marks, style="strong" if top else "plain")

@@ -2,20 +2,25 @@
 
 from collections.abc import Iterator
 
-from harness.results import Result, Training
-from reports import cells
-from reports.measured import Entry, Measured
-from reports.model import Cell, Column, Row, Section, Table, number
+from harness.reports import cells
+from harness.reports.measured import Measured, Seeds
+from harness.reports.model import NOT_AVAILABLE, Cell, Column, Row, Section, Table, number
+from harness.store.records import Result, Training
 
 _SYSTEM = Column("System", numeric=False)
 
 
 def systems(measured: Measured) -> Section:
-    tables = [_summaries(measured), _training(measured), _differences(measured)]
+    tables = [
+        _summaries(measured),
+        _training(measured),
+        _differences(measured),
+        _provenance(measured),
+    ]
     return Section("Systems", [table for table in tables if table.rows])
 
 
-def trainings(measured: Measured) -> Iterator[tuple[Entry, Result, Training]]:
+def trainings(measured: Measured) -> Iterator[tuple[Seeds, Result, Training]]:
     """Each training once, though several cells may share it."""
     seen = set()
     for corpus in measured.corpora.values():
@@ -26,11 +31,11 @@ def trainings(measured: Measured) -> Iterator[tuple[Entry, Result, Training]]:
                     yield corpus.entries[name], result, result.training
 
 
-def training_name(entry: Entry, result: Result) -> Cell:
+def training_name(entry: Seeds, result: Result) -> Cell:
     return Cell(f"{entry.name} (seed {result.seed})" if len(entry.results) > 1 else entry.name)
 
 
-def share_cut(entry: Entry) -> Cell:
+def share_cut(entry: Seeds) -> Cell:
     """The percentage of test documents that the system could not read whole."""
     share = entry.mean(lambda r: None if r.truncated is None else 100 * r.truncated / r.documents)
     return number(share, ".1f")
@@ -69,13 +74,15 @@ def _training(measured: Measured) -> Table:
         name = training_name(entry, result)
         best = next((v for v in training.validations if v.step == training.best_step), None)
         figures = [number(x, ",") for x in (training.documents, training.steps, training.best_step)]
+        figures[1:] = figures[1:] if training.steps else [NOT_AVAILABLE] * 2
         figures.append(number(best.rouge1 if best else None))
         ended = Cell(training.ended_by)
         if training.collapsed:
             ended = Cell(f"{training.ended_by}; collapsed", style="alert")
         rows.append(Row([name, *figures, ended], f"Trained on {measured.label(training.corpus)}"))
         if training.resumed_from_step:
-            notes.append(f"{name.text} resumed from step {training.resumed_from_step:,}.")
+            changes = f" ({', '.join(training.resumed_with)})" * bool(training.resumed_with)
+            notes.append(f"{name.text} resumed from step {training.resumed_from_step:,}{changes}.")
         entries.append(entry)
     columns = [Column(name) for name in ("Documents", "Steps", "Best step", "Validation R-1")]
     columns = [_SYSTEM, *columns, Column("Ended by", numeric=False)]
@@ -98,3 +105,16 @@ def _differences(measured: Measured) -> Table:
             rows.append(row)
     columns = [_SYSTEM, Column("What differs, and what it ran on", numeric=False)]
     return Table("differences", "Departures from the published methods", columns, rows)
+
+
+def _provenance(measured: Measured) -> Table:
+    """Only where the rows do not all come from the report's own command."""
+    rows: dict[str, list[Row]] = {}
+    for name in measured.main.in_order():
+        made = measured.main.entries[name].first.provenance
+        facts = made.time, made.release, made.code, made.weights[:8], made.data[:8]
+        rows.setdefault(made.command, []).append(Row([*map(Cell, (name, *facts))], made.command))
+    names = ("Made (UTC)", "Release", "Code", "Weights", "Data")
+    columns = [_SYSTEM, *(Column(name, numeric=False) for name in names)]
+    shown = [] if [*rows] == [measured.run.command] else [r for each in rows.values() for r in each]
+    return Table("provenance", "What made each row", columns, shown)

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 import torch
 
-from harness.data.documents import Documents
-from models.words.policy import Judge, policy_loss, sample_extracts
+from harness.core.documents import Documents
+from harness.models.words.policy import Reward, policy_loss, sample_extracts
 from tests.baselines.trained import documents_of, reward_of, system_of, varied_rows
 
 LOGITS = [1.5, -3.0, 0.2, -0.7]
@@ -45,14 +45,14 @@ def test_a_short_document_runs_out_of_picks():
 
 def test_the_gradient_is_that_of_the_expected_reward(tiny_encoder):
     [row] = varied_rows([4])
-    judge = Judge.of(documents_of(system_of("banditsum", tiny_encoder), [row]))
+    reward = Reward.of(documents_of(system_of("banditsum", tiny_encoder), [row]))
     logits = torch.tensor(LOGITS, requires_grad=True)
     exact = -sum(
         probability(logits, order, 0.1) * reward_of(row, order)
         for order in permutations(range(4), 2)
     )
     torch.manual_seed(0)
-    sampled = policy_loss(logits[None], judge, 100_000, 2, 0.1)
+    sampled = policy_loss(logits[None], reward, 100_000, 2, 0.1)
     torch.testing.assert_close(sampled, exact, atol=0.003, rtol=0)
     ours, expected = (torch.autograd.grad(loss, logits)[0] for loss in (sampled, exact))
     assert (ours - expected).norm() < 0.05 * expected.norm()

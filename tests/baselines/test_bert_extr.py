@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from baselines.bert_extr.candidates import (
+from harness.baselines.bert_extr.candidates import (
     candidates_of,
     examples_of,
     matches_of,
     pick_by_mmr,
 )
-from baselines.bert_extr.settings import BertExtrSettings
-from harness.rouge import tokenize
+from harness.baselines.bert_extr.settings import BertExtrSettings
+from harness.metrics.rouge import tokenize
 from tests.baselines.trained import documents_of, system_of
 
 ARTICLE = [

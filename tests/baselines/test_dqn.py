@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 import torch
 
-from baselines.dqn.memory import Experience
-from baselines.dqn.system import gains_of
-from models.schedule import Schedule
-from models.words.policy import Judge
+from harness.baselines.dqn.memory import Experience
+from harness.baselines.dqn.system import gains_of
+from harness.models.words.policy import Reward
+from harness.training.schedule import Schedule
 from tests.baselines.trained import documents_of, reward_of, system_of, varied_rows
 
 ROWS = varied_rows([7, 2, 5])
@@ -38,7 +38,7 @@ def test_a_target_is_the_gain_plus_the_target_networks_best_next_value(system):
         parameter.add_(0.1 * torch.randn_like(parameter))
     text = network.collate(documents)
     actions = network.act(text, 2, 3, epsilon=1)
-    gains = torch.from_numpy(gains_of(actions.numpy(), Judge.of(documents)))
+    gains = torch.from_numpy(gains_of(actions.numpy(), Reward.of(documents)))
     values, targets = network.values_and_targets(Experience(text, actions, gains))
     assert not targets.requires_grad
     for document, episode, turn in np.ndindex(actions.shape):

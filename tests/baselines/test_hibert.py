@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from baselines.hibert import mask_sentences
-from harness.tokens import Tokens
+from harness.baselines.hibert import mask_sentences
+from harness.core.tokens import Tokens
 from tests.baselines.trained import documents_of, fit, system_of, varied_rows
 
 MASK, END = 1, 2

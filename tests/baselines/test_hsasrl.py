@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from harness.data.documents import Documents
+from harness.core.documents import Documents
 from tests.baselines.trained import documents_of, fit, reward_of, system_of, varied_rows
 
 

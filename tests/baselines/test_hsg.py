@@ -6,8 +6,8 @@ import pytest
 import torch
 from torch.nn import functional as F
 
-from baselines.hsg import GraphAttention, graph_of
-from harness.tokens import Tokens
+from harness.baselines.hsg import GraphAttention, graph_of
+from harness.core.tokens import Tokens
 from tests.baselines.trained import documents_of, system_of
 
 STOP_IDS = np.array([0, 1])

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from models.schedule import Schedule
+from harness.training.schedule import Schedule
 from tests.baselines.trained import documents_of, system_of, varied_rows
 
 

@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 import torch
 
-from baselines.refresh import ranked_candidates
-from models.words.policy import Judge
+from harness.baselines.refresh import ranked_candidates
+from harness.models.words.policy import Reward
 from tests.baselines.trained import documents_of, reward_of, system_of, varied_rows
 
 
 def test_candidates_are_the_combinations_of_the_best_sentences_by_reward(tiny_encoder):
     system, rows = system_of("refresh", tiny_encoder, shortlist=5), varied_rows([14, 1, 2, 7])
-    ranked = ranked_candidates(Judge.of(documents_of(system, rows)), system.settings)
+    ranked = ranked_candidates(Reward.of(documents_of(system, rows)), system.settings)
     for row, extracts, rewards in zip(rows, *ranked, strict=True):
         best = sorted(range(len(row["article"])), key=lambda i: -reward_of(row, [i]))[:5]
         subsets = [each for size in (1, 2, 3) for each in combinations(best, size)]
@@ -30,7 +30,7 @@ def test_a_step_draws_evenly_from_the_kept_candidates(tiny_encoder, source, kept
     documents = documents_of(system, [varied_rows([14])[0] | {"source": source}] * 900)
     _, labels, _ = system.network.collate_training(documents, "main", np.random.default_rng(0))
     drawn = Counter(frozenset(np.flatnonzero(row)) for row in labels.numpy())
-    extracts, _ = ranked_candidates(Judge.of(documents.take([0])), system.settings)
+    extracts, _ = ranked_candidates(Reward.of(documents.take([0])), system.settings)
     assert drawn.keys() == {frozenset(each[each >= 0]) for each in extracts[0, :kept]}
     assert min(drawn.values()) > 0.6 * 900 / kept
 

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 import torch
 
-from harness.errors import Stopped
-from harness.progress import Advance
-from harness.selection import picks_needed, select_all
-from harness.summarizer import Summarizer
-from harness.system import checked_scores
-from models.schedule import Schedule
+from harness.api.summarizing import Summarizer
+from harness.core.errors import Stopped
+from harness.core.progress import Advance
+from harness.core.selection import picks_needed, select_all
+from harness.core.system import checked_scores
+from harness.training.schedule import Schedule
 from tests.baselines.trained import NAMES, documents_of, fit, system_of, varied_rows
 from tests.support import planted_rows
 

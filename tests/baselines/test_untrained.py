@@ -11,16 +11,16 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from baselines.klsum import KLSum
-from baselines.lead import Lead
-from baselines.lexrank import LexRank
-from baselines.oracle import Oracle
-from baselines.random_control import RandomControl
-from baselines.sumbasic import SumBasic
-from harness.data.documents import Documents
-from harness.rouge import tokenize, tokenize_references
-from harness.selection import select
-from harness.settings import SystemSettings
+from harness.baselines.klsum import KLSum
+from harness.baselines.lead import Lead
+from harness.baselines.lexrank import LexRank
+from harness.baselines.oracle import Oracle
+from harness.baselines.random_control import RandomControl
+from harness.baselines.sumbasic import SumBasic
+from harness.core.documents import Documents
+from harness.core.selection import select
+from harness.core.settings import SystemSettings
+from harness.metrics.rouge import tokenize, tokenize_references
 
 SYSTEMS = [Lead, RandomControl, Oracle, LexRank, SumBasic, KLSum]
 

@@ -3,29 +3,37 @@
 import numpy as np
 import pyarrow as pa
 
-from harness import rouge
-from harness.data.documents import Documents
+from harness.core.documents import Documents
+from harness.core.registry import SYSTEMS
+from harness.core.system import Fit
 from harness.data.prepare import prepare_batch
 from harness.data.rows import Row
-from harness.data.text import Text
-from harness.registry import SYSTEMS
-from harness.run.contenders import make_system
-from harness.system import Fit
+from harness.data.text import RawText
+from harness.metrics import rouge
+from harness.run.specs import Spec
+from harness.run.tasks import train
 
 NAMES = ["nn-se", "refresh", "banditsum", "dqn", "hssas", "hsasrl", "bert-extr", "hibert", "hsg"]
+
+
+def make_system(name, scale, changes):
+    """With its settings of selection, which a run keeps from it."""
+    spec = Spec.resolve(name, SYSTEMS[name], scale, changes)
+    system = spec.make()
+    system.settings = spec.cls.Settings(**spec.settings)
+    return system
 
 
 def system_of(name, encoder, **changes):
     """At the demo scale, with its network as it is before training."""
     settings = {"encoder": str(encoder), "precision": "fp32", "device": "cpu"} | changes
-    system = make_system(name, SYSTEMS[name], "demo", settings)
-    system.fetch()
+    system = make_system(name, "demo", settings)
     system.create()
     return system
 
 
 def given(sentences):
-    return Text("test", sentences, "sentences")
+    return RawText("test", sentences, "sentences")
 
 
 def documents_of(system, rows):
@@ -51,7 +59,7 @@ def documents_of(system, rows):
 def fit(system, documents, folder, **options):
     """Train, validating on the first few documents, and load the checkpoint."""
     validation = Documents(documents.table.slice(0, 16).drop_columns("oracle"))
-    training = system.fit(Fit(documents, validation, "combined", folder, **options))
+    training = train(system, Fit(documents, validation, "combined", folder, **options))
     system.load(folder / "checkpoint")
     return training
 

@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from models.encoder import Encoder, EncoderConfig, LibraryEncoder, pack
-from models.fast_cpu import product
-from models.hardware import Hardware
+from harness.models.encoder import Encoder, EncoderConfig, LibraryEncoder, pack
+from harness.models.fast_cpu import product
+from harness.training.hardware import Hardware
 
 ON_GPU = torch.cuda.is_available()
 DEVICE = "cuda" if ON_GPU else "cpu"

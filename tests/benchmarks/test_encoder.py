@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 import torch
 
-from models.encoder import EncoderConfig
+from harness.models.encoder import EncoderConfig
 from tests.benchmarks.encoder_workload import (
     DEVICE,
     ON_GPU,

@@ -14,12 +14,12 @@ import nupunkt
 import psutil
 import pytest
 
+from harness.core.hub import model_folder
+from harness.core.processes import core_count
+from harness.core.progress import ignore
 from harness.data.corpus import Corpus
 from harness.data.vocabulary import Vocabulary
-from harness.hub import model_folder
-from harness.processes import core_count
-from harness.progress import ignore
-from models.settings import SMALL_ENCODER
+from harness.models.settings import SMALL_ENCODER
 from tests.support import harness
 
 PREPARE = """
@@ -27,7 +27,7 @@ import sys
 from pathlib import Path
 from harness.data.corpus import Corpus
 from harness.data.vocabulary import Vocabulary
-from harness.progress import ignore
+from harness.core.progress import ignore
 split = Corpus(sys.argv[1]).split("test").with_oracle(3, ignore)
 assert len(split.with_subwords(Vocabulary(Path(sys.argv[2])), ignore).open()) == int(sys.argv[3])
 """

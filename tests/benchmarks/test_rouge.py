@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from harness.rouge import greedy_oracle, score_extracts, score_texts, tokenize
+from harness.metrics.rouge import greedy_oracle, score_extracts, score_texts, tokenize
 from tests.harness.rouge.references import KINDS, as_lines, rouge_score
 
 # rouge-score-rs reads this at its first batch.

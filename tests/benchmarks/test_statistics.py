@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from harness import statistics
+from harness.metrics import statistics
 
 SYSTEMS, DOCUMENTS = 16, 11_490
 

@@ -11,14 +11,13 @@ from itertools import count
 import pytest
 from tokenizers.pre_tokenizers import BertPreTokenizer
 
-from harness.registry import SYSTEMS
-from harness.run.contenders import make_system
-from harness.selection import picks_needed
-from models.batching import rows_of_step
-from models.schedule import Schedule
-from models.stepper import Stepper
-from models.words.policy import Judge
-from tests.baselines.trained import documents_of
+from harness.core.registry import SYSTEMS
+from harness.core.selection import picks_needed
+from harness.models.words.policy import Reward
+from harness.training.batching import rows_of_step
+from harness.training.schedule import Schedule
+from harness.training.stepper import Stepper
+from tests.baselines.trained import documents_of, make_system
 
 TRAINED = [name for name, entry in SYSTEMS.items() if entry.trained]
 REWARDED = ("refresh", "banditsum", "dqn", "hsasrl")
@@ -50,8 +49,7 @@ def small_encoder(real_articles, tmp_path_factory):
 
 @pytest.fixture
 def prepared(name, small_encoder, real_articles):
-    system = make_system(name, SYSTEMS[name], "small", {"encoder": str(small_encoder)})
-    system.fetch()
+    system = make_system(name, "small", {"encoder": str(small_encoder)})
     system.create()
     system.network.to(system.hardware.device)
     spread = real_articles[:: len(real_articles) // ARTICLES][:ARTICLES]
@@ -62,15 +60,15 @@ def prepared(name, small_encoder, real_articles):
 @pytest.fixture
 def reward_seconds(monkeypatch):
     """The time that each call for rewards takes."""
-    seconds, rewards = [], Judge.rewards
+    seconds, rewards = [], Reward.__call__
 
-    def timed(judge, extracts):
+    def timed(reward, extracts):
         start = time.perf_counter()
-        result = rewards(judge, extracts)
+        result = rewards(reward, extracts)
         seconds.append(time.perf_counter() - start)
         return result
 
-    monkeypatch.setattr(Judge, "rewards", timed)
+    monkeypatch.setattr(Reward, "__call__", timed)
     return seconds
 
 

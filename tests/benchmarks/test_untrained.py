@@ -13,13 +13,13 @@ from sumy.summarizers.kl import KLSummarizer
 from sumy.summarizers.lex_rank import LexRankSummarizer
 from sumy.summarizers.sum_basic import SumBasicSummarizer
 
-from baselines.klsum import KLSum
-from baselines.lexrank import LexRank
-from baselines.sumbasic import SumBasic
-from harness.data.documents import Documents
+from harness.baselines.klsum import KLSum
+from harness.baselines.lexrank import LexRank
+from harness.baselines.sumbasic import SumBasic
+from harness.core.documents import Documents
+from harness.core.selection import select_all
 from harness.data.stop_words import STOP_WORDS
-from harness.rouge import tokenize
-from harness.selection import select_all
+from harness.metrics.rouge import tokenize
 
 
 class Words:

@@ -6,8 +6,8 @@ import torch
 
 import harness
 from harness.measure.meter import Meter
-from models.encoder import Encoder, EncoderConfig, LibraryEncoder, pack
-from models.hardware import Hardware
+from harness.models.encoder import Encoder, EncoderConfig, LibraryEncoder, pack
+from harness.training.hardware import Hardware
 from tests.support import save_random_encoder, write_planted
 
 

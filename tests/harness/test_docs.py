@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from harness.options import RunOptions
-from harness.run.contenders import contenders_of
-from harness.suite import load_suite
+from harness.run.options import RunOptions
+from harness.run.specs import specs_of
+from harness.run.suite import load_suite
 from tests.support import harness, results_in
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -44,6 +44,6 @@ def test_the_rouge_functions():
 
 def test_the_suite():
     Path("mine.toml").write_text(examples("settings.md", "toml")[0])
-    *_, variant = contenders_of(load_suite("mine.toml"), RunOptions(), "demo")
+    *_, variant = specs_of(load_suite("mine.toml"), RunOptions(), "demo", 3)
     assert variant.name == "long-trans-extr+deep"
-    assert (variant.system.settings.depth, variant.system.settings.max_tokens) == (6, 1024)
+    assert (variant.settings["depth"], variant.settings["max_tokens"]) == (6, 1024)

@@ -3,8 +3,8 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from harness.selection import select
-from harness.settings import SystemSettings
+from harness.core.selection import select
+from harness.core.settings import SystemSettings
 
 
 def test_ties_go_to_the_earlier_sentence_and_minus_infinity_is_never_chosen():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from harness import statistics
+from harness.metrics import statistics
 
 TRIALS = 3000  # simulated side by side, as the metrics of one comparison
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from harness.tokens import Tokens
-from models.encoder import EncoderConfig
-from models.framing import Framer
+from harness.core.tokens import Tokens
+from harness.models.encoder import EncoderConfig
+from harness.models.framing import Framer
 
 CONFIG = EncoderConfig(vocabulary=500, width=8, heads=1, layers=2, max_tokens=32, token_types=2)
 

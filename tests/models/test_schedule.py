@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from baselines.bertsumext import BertSumExtSettings
-from models.batching import rows_of_step, within_budget
-from models.long_trans_extr import LongTransExtr
-from models.schedule import Opening, Schedule
+from harness.baselines.bertsumext import BertSumExtSettings
+from harness.models.long_trans_extr import LongTransExtr
+from harness.training.batching import rows_of_step, within_budget
+from harness.training.schedule import Opening, Schedule
 
 
 def schedule(scale, documents):

@@ -7,16 +7,15 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
+from harness.core.errors import Diverged, Stopped
+from harness.core.progress import Advance, ignore
+from harness.core.system import Fit
 from harness.data.corpus import Corpus
-from harness.errors import Diverged, Stopped
-from harness.progress import Advance, ignore
-from harness.registry import SYSTEMS
-from harness.run.contenders import make_system
-from harness.system import SNAPSHOTS, Fit
-from models.long_trans_extr import LongTransExtrNetwork
-from models.schedule import Schedule
-from models.stepper import Stepper
-from tests.baselines.trained import documents_of, system_of, varied_rows
+from harness.models.long_trans_extr import LongTransExtrNetwork
+from harness.run import tasks
+from harness.training.schedule import Schedule
+from harness.training.stepper import Stepper
+from tests.baselines.trained import documents_of, make_system, system_of, varied_rows
 from tests.support import planted_rows, write_planted
 
 QUICK = {
@@ -35,8 +34,7 @@ def train(tiny_encoder, tmp_path):
 
     def run(name="run", listener=lambda *_: None, rows=planted_rows, **changes):
         settings = QUICK | {"encoder": str(tiny_encoder)} | changes
-        system = make_system("long-trans-extr", SYSTEMS["long-trans-extr"], "demo", settings)
-        system.fetch()
+        system = make_system("long-trans-extr", "demo", settings)
         corpus = Corpus(str(write_planted(tmp_path / "data", rows=rows)))
         splits = [
             corpus.split(split)
@@ -46,7 +44,7 @@ def train(tiny_encoder, tmp_path):
             for split in ("train", "validation")
         ]
         job = Fit(*splits, "combined", tmp_path / name, lambda event: listener(event, system))
-        return system, system.fit(job), splits[1]
+        return system, tasks.train(system, job), splits[1]
 
     return run
 
@@ -168,7 +166,7 @@ def test_a_stopped_training_resumes_to_the_same_weights(train, tmp_path, stop, d
     with pytest.raises(Stopped):
         train("broken", interrupt)
     if damaged:
-        file = max((tmp_path / "broken" / SNAPSHOTS).glob("*/optimizer.safetensors"))
+        file = max((tmp_path / "broken" / "snapshots").glob("*/optimizer.safetensors"))
         file.write_bytes(file.read_bytes()[:-4] + b"oops")
     resumed = train("broken")
     assert resumed[1].resumed_from_step < stop if damaged else resumed[1].resumed_from_step == stop
@@ -205,3 +203,18 @@ def test_frozen_words_keep_their_embeddings_while_the_rest_trains(frozen_words, 
     for phase in Schedule(system.settings, network.opening(), 100).phases:
         stepper.take(stepper.collate(phase.start, phase, documents))
     assert [*map(torch.equal, weights, before)] == [frozen_words, False]
+
+
+def test_after_running_out_of_memory_a_lower_budget_resumes_and_says_so(train):
+    def run_out(event, system):
+        if isinstance(event, Advance) and event.done == 5:
+            raise MemoryError
+
+    with pytest.raises(MemoryError):
+        train(listener=run_out)
+    training = train(token_budget=100, checkpointing=True)[1]
+    assert (training.resumed_from_step, training.token_budget) == (4, 100)
+    assert training.resumed_with == [
+        "token_budget=100 from step 4",
+        "checkpointing=True from step 4",
+    ]

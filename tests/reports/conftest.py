@@ -1,6 +1,6 @@
 import pytest
 
-from reports.build import build_report
+from harness.reports.build import build_report
 from tests.reports.runs import MARKUP, MadeUpRun, typical_run
 
 

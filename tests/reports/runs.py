@@ -3,22 +3,21 @@
 import numpy as np
 import pyarrow as pa
 
-from harness.folder import RunFolder
-from harness.results import (
-    METRICS,
+from harness.core.metric import STANDARD
+from harness.measure.cost import Cost, GpuCost
+from harness.reports.model import Table
+from harness.store.folder import RunFolder
+from harness.store.records import (
     AttentionCost,
     AttentionStudy,
-    Cost,
     Data,
     Description,
-    GpuCost,
     Result,
     Run,
     SplitSummary,
     Training,
     Validation,
 )
-from reports.model import Table
 
 UNTRAINED = {"random", "lead-3", "oracle", "lexrank", "sumbasic", "klsum"}
 GPU_FIGURES = ("allocator_peak_mib", "nvml_peak_mib", "utilisation_percent", "energy_joules")
@@ -146,6 +145,7 @@ class MadeUpRun:
             data=Data(
                 name="made-up",
                 full=full,
+                cnn_dailymail=publishers,
                 limit=None,
                 splitter="nupunkt",
                 splits=splits,
@@ -193,6 +193,7 @@ class MadeUpRun:
             sentence_encoder="Longformer" if trained else "",
             document_encoder="Transformer" if trained else "",
             encoder=encoder,
+            sees_references=base == "oracle",
             stand_in=trained and not self.run.data.full,
         )
         for corpus in self.corpora:
@@ -225,7 +226,7 @@ class MadeUpRun:
                 "indices": [picks] * len(rows),
                 "sentences": [[self.articles[row][i] for i in picks] for row in rows],
                 "words": [54] * len(rows),
-                **dict(zip(METRICS, scores[rows].T.tolist(), strict=True)),
+                **dict(zip(STANDARD, scores[rows].T.tolist(), strict=True)),
             }
             self.folder.write_predictions(result, pa.table(predictions))
         return self

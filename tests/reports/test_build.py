@@ -6,13 +6,13 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from harness.errors import InputError
-from harness.folder import RunFolder
-from reports import published
-from reports.build import build_report
-from reports.model import Example, Paragraph, Plot, Table
-from reports.render import as_text
-from reports.sections import browser
+from harness.core.errors import InputError
+from harness.data.cnn_dailymail import published
+from harness.reports.build import build_report
+from harness.reports.model import Example, Paragraph, Plot, Table
+from harness.reports.render import as_text
+from harness.reports.sections import browser
+from harness.store.folder import RunFolder
 from tests.reports.runs import MadeUpRun, ablation_run, attention_study, cells_of, table_of
 
 
@@ -172,7 +172,7 @@ def test_positions_are_those_chosen(typical):
 
 def test_examples_give_the_same_content_the_same_number(tmp_path):
     run = MadeUpRun(tmp_path, 1, publishers=False, text="The mayor resigns, citing the floods.")
-    documents = run.folder.test_documents(run.run).to_pydict()
+    documents = run.folder.test_documents(run.run).table.to_pydict()
     documents["references"] = [[["Flooding is the cause", "Mayors resigned"]]]
     run.folder.write_test_documents(run.run.data.test, pa.table(documents))
     (example,) = build_report(run.add("lead-3").write()).blocks(Example)
@@ -258,11 +258,12 @@ def test_the_browser_quotes_a_summary_that_is_not_in_the_article(tmp_path):
 
 def test_the_console_report_loads_nothing_heavy(typical_folder):
     program = (
-        "import sys, pathlib, rich.console, reports.build, reports.render\n"
+        "import sys, pathlib, rich.console, harness.reports.build, harness.reports.render\n"
+        "from harness import reports\n"
         "report = reports.build.build_report(pathlib.Path(sys.argv[1]))\n"
         "reports.render.show(report, rich.console.Console(quiet=True))\n"
         "print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", program, typical_folder], text=True)
-    heavy = {"torch", "matplotlib", "pandas", "scipy.stats", "baselines", "models"}
+    heavy = {"torch", "matplotlib", "pandas", "scipy.stats", "harness.baselines", "harness.models"}
     assert not heavy & set(loaded.split())

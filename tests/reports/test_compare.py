@@ -7,8 +7,8 @@ from scipy import stats
 from typer.testing import CliRunner
 
 from harness.cli.compare import compare
-from harness.errors import InputError
-from harness.folder import RunFolder
+from harness.core.errors import InputError
+from harness.store.folder import RunFolder
 
 
 def invoke(*arguments):

@@ -11,8 +11,8 @@ from markdown_it import MarkdownIt
 from rich.cells import cell_len
 from rich.console import Console
 
-from harness.errors import InputError
-from reports.model import (
+from harness.core.errors import InputError
+from harness.reports.model import (
     Cell,
     Column,
     Panel,
@@ -25,9 +25,9 @@ from reports.model import (
     Table,
     number,
 )
-from reports.plots import draw
-from reports.render import as_text, save, show
-from reports.text import printable
+from harness.reports.plots import draw
+from harness.reports.render import as_text, save, show
+from harness.reports.text import printable
 from tests.reports.runs import MARKUP, cells_of
 
 needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")

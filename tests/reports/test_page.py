@@ -8,8 +8,8 @@ import subprocess
 
 import pytest
 
-from reports.render import as_text
-from reports.text import printable
+from harness.reports.render import as_text
+from harness.reports.text import printable
 from tests.reports.runs import MARKUP, cells_of
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -69,7 +69,8 @@ def test_tables_sort_plots_load_and_documents_can_be_browsed(typical, tmp_path):
       });
     """
     found = drive(typical, steps, tmp_path)
-    scores = {n: row["Measured R-1"].value for n, row in cells_of(typical, "table-2").items()}
+    rows = cells_of(typical, "table-2").items()
+    scores = {name + row["System"].marks: row["Measured R-1"].value for name, row in rows}
     ranked = sorted((name for name in scores if scores[name]), key=scores.get)
     unranked = [name for name in scores if not scores[name]]
     assert found["orders"] == [ranked[::-1] + unranked, ranked + unranked, list(scores)]

@@ -3,9 +3,9 @@
 import subprocess
 import time
 
-from harness.options import RunOptions
-from studies.record import read_record
-from studies.search import run_study
+from harness.run.options import RunOptions
+from harness.studies.record import read_study
+from harness.studies.search import run_study
 from tests.support import COMMAND
 
 PASSWORD = "s3cret-word"
@@ -16,7 +16,7 @@ import errno, os, signal, time
 from pathlib import Path
 
 import harness
-from harness.settings import SystemSettings
+from harness.core.settings import SystemSettings
 
 HERE = Path(__file__).parent
 
@@ -103,5 +103,5 @@ class Bench:
     def ended(self, out=None):
         """How many trials the folder's record shows as ended."""
         out = out or self.out
-        trials = read_record(out).trials if (out / "study.json").exists() else []
+        trials = read_study(out).trials if (out / "study.json").exists() else []
         return sum(trial.state != "running" for trial in trials)

@@ -4,11 +4,11 @@ import optuna
 import pytest
 from optuna.storages.journal import JournalFileBackend
 
-from harness.errors import InputError
-from harness.files import cache_folder
-from reports.render import FILE_NAMES, as_text
-from studies.record import read_record, winner
-from studies.report import study_report
+from harness.core.errors import InputError
+from harness.core.files import cache_folder
+from harness.reports.render import FILE_NAMES, as_text
+from harness.studies.record import read_study, winner
+from harness.studies.report import study_report
 from tests.support import planted_rows, write_rows
 
 SKILLS = "grid = true\n[space]\nskill = [0.5, 0.0, 1.0]"
@@ -51,7 +51,7 @@ def test_a_change_starts_another_study_and_keeps_the_old(bench):
     stored = {each.study_name: each.n_trials for each in optuna.get_all_study_summaries(journal)}
     assert stored == {study.name: 1 for study in studies}
     assert len(stored) == 4
-    assert read_record(bench.out / studies[0].name) == studies[0]
+    assert read_study(bench.out / studies[0].name) == studies[0]
 
 
 def test_failed_trials_are_recorded_but_a_full_disk_costs_none(bench):
@@ -109,7 +109,7 @@ def test_bad_input_is_refused_before_any_work(
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("study.json", json.dumps({"format": 2}), "study folder .* has format 2"),
+        ("study.json", json.dumps({"format": 3}), "study folder .* has format 3"),
         ("report.md", "mine", "no study wrote"),
         ("journal.log", "mine", "no Optuna journal"),
     ],

@@ -4,8 +4,8 @@ import signal
 
 import pytest
 
-from harness.errors import InputError
-from studies.record import read_record
+from harness.core.errors import InputError
+from harness.studies.record import read_study
 from tests.studies.support import PASSWORD, wait_until
 
 SKILLS = "grid = true\n[space]\nskill = [0.1, 0.5, 1.0, 0.0, 0.75, 0.9]"
@@ -39,7 +39,7 @@ def test_commands_share_postgresql_and_take_up_only_a_dead_workers_trial(bench, 
     assert sorted(bench.calls("validation")) == [0.0, 0.1, 0.25, 0.5, 0.75, 1.0]
     assert bench.calls("test") == [1.0]
     assert said.count("was interrupted") == said.count("Trial 1 was interrupted") == 1
-    first, last = read_record(outs[0]), read_record(outs[2])
+    first, last = read_study(outs[0]), read_study(outs[2])
     assert first.trials == last.trials
     assert first.test() == last.test() is not None
     written = [path for out in outs for path in out.rglob("*") if path.is_file()]

@@ -5,19 +5,18 @@ import numpy as np
 import optuna
 import pytest
 
-from harness.errors import InputError
-from harness.registry import SYSTEMS
-from harness.run.contenders import make_system
-from harness.settings import checked
-from studies.record import TrialRecord, pareto_front, winner
-from studies.sampling import importances, next_point
-from studies.space import Space, SpaceFile, default_space
+from harness.core.errors import InputError
+from harness.core.settings import checked
+from harness.studies.record import TrialRecord, pareto_front, winner
+from harness.studies.sampling import importances, next_point
+from harness.studies.space import Space, SpaceFile, default_space
+from tests.baselines.trained import make_system
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)
 
 
 def space_of(text=None, system="long-trans-extr", fixed=()):
-    defaults = make_system(system, SYSTEMS[system], "paper", {}).settings
+    defaults = make_system(system, "paper", {}).settings
     if text is None:
         return Space(default_space(system, defaults, fixed), defaults, "default")
     return Space(checked(SpaceFile, tomllib.loads(text), "file"), defaults, "file")

@@ -7,13 +7,13 @@ import subprocess
 import psutil
 import pytest
 
-from harness.options import RunOptions
-from harness.processes import core_count, threads_each
-from reports.model import Command, Plot, Table
-from reports.render import save
-from studies.record import pareto_front, read_record, winner
-from studies.report import study_report
-from studies.search import run_study
+from harness.core.processes import core_count, threads_each
+from harness.reports.model import Command, Plot, Table
+from harness.reports.render import save
+from harness.run.options import RunOptions
+from harness.studies.record import pareto_front, read_study, winner
+from harness.studies.report import study_report
+from harness.studies.search import run_study
 from tests.studies.support import wait_until
 from tests.support import COMMAND, harness, results_in, write_planted
 
@@ -42,7 +42,7 @@ def killed(data, tiny_encoder, tmp_path_factory):
 
 
 def test_a_killed_study_ends_with_its_total_of_distinct_trials(killed):
-    trials = read_record(killed).trials
+    trials = read_study(killed).trials
     assert [trial.number for trial in trials] == list(range(12))
     assert len({tuple(trial.settings.values()) for trial in trials}) == 12
     assert {trial.state for trial in trials} == {"complete", "pruned"}
@@ -52,11 +52,11 @@ def test_a_killed_study_ends_with_its_total_of_distinct_trials(killed):
 
 def test_pruning_waits_for_the_end_of_the_frozen_phase(killed):
     # Validations are at steps 8, when the frozen phase ends, 16 and 24, the last.
-    assert {trial.pruned_at for trial in read_record(killed).trials} == {None, 16}
+    assert {trial.pruned_at for trial in read_study(killed).trials} == {None, 16}
 
 
 def test_the_command_gives_the_winners_very_weights_with_nothing_shared(killed, tmp_path):
-    study = read_record(killed)
+    study = read_study(killed)
     assert winner(study.trials).number > 0  # so it read the vectors that trial 0 stored
     command = list(study_report(study).blocks(Command))[-1].text
     assert command in (killed / "report.md").read_text()
@@ -80,7 +80,7 @@ def test_report_renders_a_study_folder(killed):
 
 def test_the_command_repeats_a_workers_share_of_the_cores(killed, monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-    study = read_record(killed)
+    study = read_study(killed)
     winner(study.trials).threads = threads_each(core_count() + 1)
     command = list(study_report(study).blocks(Command))[-1].text
     assert command.startswith("OMP_NUM_THREADS=1 harness run ")

@@ -1,9 +1,10 @@
 import pytest
 
+from harness.core.errors import InputError
 from harness.data import corpus as corpus_module
 from harness.data.corpus import Corpus
 from harness.data.split import TABLE
-from harness.errors import InputError
+from harness.run.scales import split_summaries
 from tests.support import sample_rows, write_rows
 
 
@@ -41,7 +42,7 @@ def test_empty_rows_and_leaked_articles_are_counted(tmp_path):
     corpus.split("test")
     assert corpus.leaked() is None
     corpus.split("train")
-    train = corpus.summaries()[0]
+    train = split_summaries(corpus)[0]
     assert (train.split, train.available, train.documents, train.empty) == ("train", 4, 3, 1)
     assert (train.mean_words, train.mean_sentences, corpus.leaked()) == (6, 2, 1)
 

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from harness.core.errors import InputError
 from harness.data.corpus import Corpus
-from harness.errors import InputError
 from tests.support import sample_rows, write_rows
 
 ROWS = sample_rows()[:3]

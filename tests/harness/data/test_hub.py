@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from harness.data import publishers
+from harness.core.errors import InputError
+from harness.data import cnn_dailymail
 from harness.data.corpus import Corpus
 from harness.data.sources import SPLITS
-from harness.errors import InputError
 from tests.support import harness, sample_rows, write_rows
 
 CARD = "---\nconfigs:\n- config_name: 3.0.0\n  data_files:\n{}---\n".format(
@@ -42,7 +42,7 @@ def lists(tmp_path):
     folder.mkdir()
     for split in SPLITS:
         urls = [url(row) for row in sample_rows(split) if row["source"] == "cnn"]
-        (folder / publishers.list_name(split)).write_text("\r\n".join(urls))
+        (folder / cnn_dailymail.list_name(split)).write_text("\r\n".join(urls))
     return folder
 
 
@@ -50,7 +50,7 @@ def lists(tmp_path):
 def server(lists, tmp_path, monkeypatch):
     with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=lists)) as http:
         threading.Thread(target=http.serve_forever, daemon=True).start()
-        monkeypatch.setattr(publishers, "URL_LISTS", f"http://127.0.0.1:{http.server_port}")
+        monkeypatch.setattr(cnn_dailymail, "URL_LISTS", f"http://127.0.0.1:{http.server_port}")
         monkeypatch.setenv("HARNESS_CACHE", str(tmp_path / "cache"))
         yield
         http.shutdown()
@@ -68,7 +68,7 @@ def clone(tmp_path):
 
 
 def test_downloaded_lists_split_the_hubs_rows_exactly(clone, server, lists, monkeypatch):
-    monkeypatch.setitem(publishers._STORIES, "test", (8, 8))
+    monkeypatch.setitem(cnn_dailymail.STORIES, "test", (8, 8))
     expected = [row["source"] for row in sample_rows()]
     assert Corpus(clone).split("test").open().table["source"].to_pylist() == expected
     for file in lists.iterdir():
@@ -86,7 +86,7 @@ def test_a_copy_that_is_not_whole_is_refused(clone, server):
 def test_a_missing_list_never_makes_rows_dailymail(tmp_path, lists):
     for split in SPLITS:
         write_rows(tmp_path / "data" / f"{split}.jsonl", hub_rows(split))
-    (lists / publishers.list_name("train")).unlink()
+    (lists / cnn_dailymail.list_name("train")).unlink()
     corpus = Corpus(str(tmp_path / "data"), lists)
     corpus.split("test"), corpus.split("train", publishers_needed=False)
     assert corpus.corpora("test") == ["cnn", "dailymail", "combined"]

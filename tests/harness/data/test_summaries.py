@@ -18,7 +18,9 @@ GOLD = [{"id": 1, "summary": "The cat sat."}, {"id": 2, "summary": "Dogs bark."}
 def pairs(tmp_path):
     def pairs(predictions, *references, **columns):
         files = [write_rows(tmp_path / f"r{n}.jsonl", rows) for n, rows in enumerate(references)]
-        return read_pairs(write_rows(tmp_path / "p.jsonl", predictions), files, Columns(columns))
+        return read_pairs(write_rows(tmp_path / "p.jsonl", predictions), files, Columns(columns))[
+            :2
+        ]
 
     return pairs
 
@@ -63,7 +65,7 @@ def test_several_references_come_from_a_column_several_files_or_the_api(pairs, t
     assert references == [[["A box.", "Cod."], ["E f."], ["The cat sat.", "It left."]], [["G h."]]]
     files = [word for n in (0, 1) for word in ("--references", tmp_path / f"r{n}.jsonl")]
     printed = json.loads(invoke("score", "--predictions", tmp_path / "p.jsonl", *files, "--json"))
-    assert printed == api.score(predictions, references)._asdict()
+    assert printed == api.score(predictions, references).as_json()
     assert printed["rouge1"] == pytest.approx(75 / 2)
 
 

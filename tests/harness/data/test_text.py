@@ -13,10 +13,10 @@ import pyarrow.parquet as pq
 import pytest
 
 import harness as api
+from harness.api.scoring import mean_scores
 from harness.data.columns import Columns
 from harness.data.summaries import read_pairs
 from harness.data.text import read_field
-from harness.scorer import mean_rouge
 from tests.harness.rouge.references import rouge_score
 from tests.support import sample_rows, write_rows
 
@@ -96,8 +96,8 @@ def test_every_form_and_file_of_a_summary_gives_one_score(form, tmp_path):
     for suffix in (".jsonl", ".parquet", ".csv", ".tsv", *[".txt"] * is_lines):
         first, second = (tmp_path / f"{name}{suffix}" for name in "pr")
         found = read_pairs(saved(first, predictions), [saved(second, references)], Columns())
-        assert mean_rouge(*found, None)[1:4] == expected
-    assert [len(read(each)) for each in predictions] == [*map(len, pairs[0])]
+        assert mean_scores(*found[:2], None)[1:4] == expected
+    assert [len(read(each, "summary")) for each in predictions] == [*map(len, pairs[0])]
 
 
 @pytest.mark.parametrize(
@@ -171,7 +171,9 @@ def test_given_sentences_stand_unless_they_are_paragraphs():
         "It rained. It stopped.",
         "Birds sang.",
     ]
-    assert len(read(["It rained. It stopped.", "Birds sang. Cats slept."])) == 4
+    assert len(read(["It rained. It stopped.", "Birds sang. Cats slept."], "summary")) == 4
+    assert len(read(["It rained. It stopped.", "Birds sang. Cats slept."])) == 2
+    assert len(read(["It rained. It stopped. It froze.", "Birds sang. Cats slept. Dogs ran."])) == 6
     assert len(read("Summary:\nIt rained. It stopped. Birds sang.", "summary")) == 4
     assert read(["it", "rained", ".", "it", "stopped", "."]) == ["it rained .", "it stopped ."]
     assert read(np.array(["One.", "Two."])) == read(("One.", None, "Two.")) == ["One.", "Two."]

@@ -3,7 +3,7 @@ import random
 import pytest
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, trainers
 
-from harness.data.documents import Documents
+from harness.core.documents import Documents
 from harness.data.prepare import prepare_batch
 from harness.data.rows import Row
 from harness.data.text import read_field

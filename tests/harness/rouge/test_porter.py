@@ -5,8 +5,8 @@ from itertools import chain
 import pytest
 from nltk.stem.porter import PorterStemmer
 
-from harness.rouge import tokenize
-from harness.rouge.words import hash_of
+from harness.metrics.rouge import tokenize
+from harness.metrics.rouge.words import hash_of
 from tests.harness.rouge.references import RELEASE, run_perl
 
 SUFFIXES = """

@@ -4,8 +4,8 @@ import sys
 import pyarrow as pa
 import pytest
 
-from harness.errors import InputError
-from harness.rouge import PROFILES, score_texts, tokenize
+from harness.core.errors import InputError
+from harness.metrics.rouge import PROFILES, score_texts, tokenize
 
 
 def ids(text, profile="rouge-score"):
@@ -27,7 +27,7 @@ def test_arrow_input_equals_lists():
 
 def test_another_process_gives_the_same_ids_and_imports_nothing_slow():
     program = (
-        "import sys; from harness.rouge import tokenize;"
+        "import sys; from harness.metrics.rouge import tokenize;"
         "assert 'numba' not in sys.modules;"
         "print(tokenize([['harbours reopened']]).ids.tolist());"
         "assert not {'nltk', 'pandas', 'torch'} & set(sys.modules)"

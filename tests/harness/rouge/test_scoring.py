@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from harness.rouge import (
+from harness.core.tokens import Tokens
+from harness.metrics.rouge import (
     closest_references,
     greedy_oracle,
     kernels,
@@ -19,8 +20,7 @@ from harness.rouge import (
     tokenize,
     tokenize_references,
 )
-from harness.rouge.scoring import _five_decimals
-from harness.tokens import Tokens
+from harness.metrics.rouge.scoring import _five_decimals
 from tests.harness.rouge.references import perl_script, random_texts, rouge_score
 
 ODD_TEXTS = [

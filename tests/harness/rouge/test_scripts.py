@@ -1,8 +1,8 @@
 import pyarrow as pa
 import pytest
 
-from harness.errors import InputError
-from harness.rouge import check_script
+from harness.core.errors import InputError
+from harness.metrics.rouge import check_script
 
 ENGLISH = ["The council met on Monday and agreed to mend the harbour wall before winter."]
 

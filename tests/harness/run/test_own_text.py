@@ -50,8 +50,8 @@ def test_a_moved_checkpoint_repeats_its_run_with_no_cache(unbroken, tmp_path):
         == predictions_in(unbroken, "long-trans-extr")[0]["indices"]
     )
     record = moved / "checkpoint.json"
-    record.write_text(record.read_text().replace('"format": 1', '"format": 2'))
-    with pytest.raises(api.InputError, match="has format 2"):
+    record.write_text(record.read_text().replace('"format": 2', '"format": 3'))
+    with pytest.raises(api.InputError, match="has format 3"):
         api.summarize(ARTICLE, checkpoint=moved)
 
 
@@ -121,7 +121,7 @@ def test_score_pairs_rows_by_id_and_text_by_line(tmp_path):
 
 @pytest.mark.parametrize("suffix", [".jsonl", ".csv", ".parquet"])
 def test_each_row_of_a_file_is_summarized_as_it_is_alone(suffix, tmp_path, monkeypatch):
-    monkeypatch.setattr("harness.summarizer._BATCH_ROWS", 3)
+    monkeypatch.setattr("harness.api.summarizing._BATCH_ROWS", 3)
     texts = [*(row["article"] for row in sample_rows()[:4]), "", "Кошка спит. Кошка ест. Дождь."]
     table = pandas.DataFrame({"Key": list("abcdef"), "Prose": texts})
     path, out = tmp_path / f"a{suffix}", tmp_path / "out.jsonl"
@@ -144,7 +144,7 @@ def test_a_cells_predictions_score_as_they_did_in_their_run(unbroken, tmp_path):
     result = results_in(unbroken)["long-trans-extr", "combined"]
     references = write_rows(tmp_path / "r.jsonl", sample_rows())
     pairs = read_pairs(unbroken / result["cell"] / "documents.jsonl", [references], Columns())
-    assert api.score(*pairs).rougeL == pytest.approx(result["rougeL"])
+    assert api.score(*pairs[:2]).rougeL == pytest.approx(result["rougeL"])
     articles = write_rows(tmp_path / "a.jsonl", [{"id": 1, "sentences": ["An article."]}])
     with pytest.raises(api.InputError, match="no prediction column"):
         read_pairs(articles, [references], Columns())

@@ -6,7 +6,7 @@ import sys
 import pytest
 from rouge_score.rouge_scorer import RougeScorer
 
-from harness.folder import RunFolder
+from harness.store.folder import RunFolder
 from tests.support import harness, predictions_in, results_in, sample_rows, write_rows
 
 DEMO = ["run", "--scale", "demo"]
@@ -240,7 +240,7 @@ def test_a_folder_that_is_not_ours_to_write_is_left_alone(tmp_path):
     for name, content, message in (
         ("report.md", "mine", "no run wrote"),
         ("results.json", "[1]", "not that of a run folder"),
-        ("results.json", json.dumps({"format": 2}), "has format 2"),
+        ("results.json", json.dumps({"format": 3}), "has format 3"),
     ):
         (tmp_path / name).write_text(content)
         assert message in harness(*arguments, status=2).stderr

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from models.encoder import Encoder, EncoderConfig
+from harness.models.encoder import Encoder, EncoderConfig
 
 KINDS = ["global+local", "local", "all-global", "dense"]
 

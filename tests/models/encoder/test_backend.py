@@ -9,10 +9,10 @@ from torch._dynamo.testing import CompileCounterWithBackend
 from torch.nn.attention import flex_attention
 from torch.testing import assert_close
 
-from models.encoder import backend, compiling, flex, pack
-from models.encoder.model import FeedForward
-from models.encoder.tiled import Tiled
-from models.hardware import map_tensors
+from harness.models.encoder import backend, compiling, flex, pack
+from harness.models.encoder.model import FeedForward
+from harness.models.encoder.tiled import Tiled
+from harness.training.hardware import map_tensors
 from tests.models.encoder.samples import (
     KINDS,
     output_and_gradients,

@@ -7,8 +7,8 @@ import transformers
 from safetensors.torch import load_file, save_file
 from torch.testing import assert_close
 
-from harness.errors import InputError
-from models.encoder import (
+from harness.core.errors import InputError
+from harness.models.encoder import (
     Encoder,
     EncoderConfig,
     load_encoder,

@@ -6,10 +6,10 @@ import torch
 from torch.nn import functional as F
 from torch.testing import assert_close
 
-from models.encoder import pack
-from models.encoder.flex import BLOCK, Flex
-from models.encoder.pattern import sees
-from models.encoder.tiled import Tiled
+from harness.models.encoder import pack
+from harness.models.encoder.flex import BLOCK, Flex
+from harness.models.encoder.pattern import sees
+from harness.models.encoder.tiled import Tiled
 from tests.models.encoder.samples import KINDS, random_documents, tiny_config
 
 

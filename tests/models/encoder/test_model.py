@@ -4,10 +4,10 @@ import torch
 from torch.testing import assert_close
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from models import fast_cpu
-from models.encoder import LibraryEncoder, pack, to_library
-from models.encoder.checkpoints import library_name
-from models.encoder.flex import Flex
+from harness.models import fast_cpu
+from harness.models.encoder import LibraryEncoder, pack, to_library
+from harness.models.encoder.checkpoints import library_name
+from harness.models.encoder.flex import Flex
 from tests.models.encoder.samples import (
     KINDS,
     output_and_gradients,

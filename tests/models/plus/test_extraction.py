@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 import torch
 
-from harness.selection import select
-from harness.settings import SystemSettings
-from harness.tokens import Tokens
-from models.plus.extraction import net_gains
-from models.plus.ngrams import counts_in, find_ngrams
+from harness.core.selection import select
+from harness.core.settings import SystemSettings
+from harness.core.tokens import Tokens
+from harness.models.plus.extraction import net_gains
+from harness.models.plus.ngrams import counts_in, find_ngrams
 
 pytestmark = pytest.mark.parametrize("seed", range(15))
 RULE = SystemSettings(sentences=8, least_score=0)

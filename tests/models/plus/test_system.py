@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from harness.selection import picks_needed, select_all
-from harness.system import checked_scores
+from harness.core.selection import picks_needed, select_all
+from harness.core.system import checked_scores
 from tests.baselines.test_trained import AWKWARD
 from tests.baselines.trained import documents_of, fit, system_of
 

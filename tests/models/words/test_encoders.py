@@ -6,8 +6,8 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
-from models.words.encoders import AttentionPooling, BiLSTM, SentenceCNN, read_through
-from models.words.layout import Sequences
+from harness.models.words.encoders import AttentionPooling, BiLSTM, SentenceCNN, read_through
+from harness.models.words.layout import Sequences
 
 
 @pytest.fixture(params=[[1], [3, 1, 9], np.random.default_rng(0).integers(1, 30, 120).tolist()])

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 import torch
 
+from harness.api.summarizing import Summarizer
+from harness.core.errors import InputError
 from harness.data.vocabulary import Vocabulary
-from harness.errors import InputError
-from harness.summarizer import Summarizer
-from models.words.vector_files import TABLE, converted
+from harness.models.words.vector_files import TABLE, converted
 from tests.baselines.trained import documents_of, fit, system_of, varied_rows
 
 GLOVE = "the 1 2 3\n. . . 0 0 1\nferry 4 5 6\nthe 9 9 9\nsheep 7 8 -1e-2\n"
@@ -58,7 +58,7 @@ def test_a_missing_file_is_named(tmp_path):
 
 def test_a_training_is_keyed_by_the_content(file, tmp_path):
     def key(path):
-        return system_of("hssas", "./no-encoder", vectors=str(path)).fetch()
+        return system_of("hssas", "./no-encoder", vectors=str(path)).identity()
 
     first = key(file)
     moved = file.rename(tmp_path / "moved.txt")

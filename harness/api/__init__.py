@@ -1,0 +1,1 @@
+"""The Python API, which the command calls too. Bad input raises `InputError`."""

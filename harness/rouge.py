@@ -1,0 +1,3 @@
+"""The public ROUGE functions."""
+
+from harness.metrics.rouge import *  # noqa: F403

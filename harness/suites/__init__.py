@@ -1,0 +1,1 @@
+"""The bundled suites, and the measurement that only the paper's has."""

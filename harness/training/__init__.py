@@ -1,0 +1,1 @@
+"""The one trainer of torch networks."""

@@ -1,0 +1,66 @@
+"""The device and the precision that a network runs in."""
+
+import dataclasses
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import torch
+
+from harness.core.errors import InputError
+from harness.training.settings import TrainingSettings
+
+_TOKEN_BUDGETS = {"cuda": 65_536, "cpu": 8_192}
+
+
+@dataclass(frozen=True)
+class Hardware:
+    device: str
+    precision: str
+    token_budget: int
+
+    @classmethod
+    def choose(cls, settings: TrainingSettings) -> Self:
+        device: str = settings.device
+        if device == "auto":
+            device = "cuda" if torch.cuda.is_available() else "cpu"
+        elif device == "cuda" and not torch.cuda.is_available():
+            raise InputError("torch finds no CUDA GPU. Install a CUDA build, or --set device=cpu.")
+        precision: str = settings.precision
+        if precision == "auto":
+            precision = "bf16" if _has_bf16(device) else "fp32"
+        return cls(device, precision, settings.token_budget or _TOKEN_BUDGETS[device])
+
+    def autocast(self) -> torch.autocast:
+        return torch.autocast(self.device, torch.bfloat16, enabled=self.precision == "bf16")
+
+    @property
+    def cuda(self) -> Any:
+        """What a `Meter` takes."""
+        return torch.cuda if self.device == "cuda" else None
+
+    def move(self, batch: Any) -> Any:
+        """Start copying a batch's tensors to the device, without waiting for it."""
+        if self.device == "cpu":
+            return batch
+        return map_tensors(batch, lambda t: t.pin_memory().to(self.device, non_blocking=True))
+
+
+def map_tensors(value: Any, change: Callable[[torch.Tensor], torch.Tensor]) -> Any:
+    """The same nest of tuples, lists, dicts and dataclasses, with each tensor changed."""
+    if isinstance(value, torch.Tensor):
+        return change(value)
+    if isinstance(value, dict):
+        return {key: map_tensors(item, change) for key, item in value.items()}
+    if isinstance(value, tuple | list):
+        return getattr(value, "_make", type(value))(map_tensors(item, change) for item in value)
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        return dataclasses.replace(value, **map_tensors(fields, change))
+    return value
+
+
+def _has_bf16(device: str) -> bool:
+    if device == "cuda":
+        return torch.cuda.get_device_capability()[0] >= 8
+    return torch.cpu._is_avx512_bf16_supported()
