@@ -4,7 +4,7 @@ from typing import ClassVar, Literal
 
 from pydantic import Field
 
-from harness.models.encoder import Encoder
+from harness.models.encoder import PackedEncoder
 from harness.models.framing import Framer
 from harness.models.layers import Classifier, Transformer
 from harness.models.pretrained import BertSystem
@@ -29,12 +29,16 @@ class BertSumExtSettings(TaggerSettings):
 
 class BertSumExtNetwork(Tagger):
     def __init__(
-        self, settings: BertSumExtSettings, pretrained: Encoder, special_ids: dict[str, int]
+        self, settings: BertSumExtSettings, pretrained: PackedEncoder, special_ids: dict[str, int]
     ) -> None:
         super().__init__(settings, pretrained, special_ids)
         config = pretrained.config
         self.framer = Framer(
-            config, special_ids["cls"], special_ids["sep"], alternating_segments=True
+            config,
+            special_ids["cls"],
+            special_ids["sep"],
+            alternating_segments=True,
+            reach=settings.max_tokens,
         )
         self.document_encoder = Transformer(
             config.width,

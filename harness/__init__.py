@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from harness.core.settings import SystemSettings as SystemSettings
     from harness.core.system import Fit as Fit
     from harness.core.system import System as System
+    from harness.models.pretrained import EncoderSystem as EncoderSystem
+    from harness.models.settings import EncoderSettings as EncoderSettings
+    from harness.models.tagger import EncoderNetwork as EncoderNetwork
     from harness.training.network import Network as Network
     from harness.training.neural_system import NeuralSystem as NeuralSystem
     from harness.training.settings import TrainingSettings as TrainingSettings
@@ -29,6 +32,9 @@ _HOMES = {
     "core.metric": ("Metric",),
     "core.settings": ("Settings", "SystemSettings"),
     "core.system": ("Fit", "System"),
+    "models.pretrained": ("EncoderSystem",),
+    "models.settings": ("EncoderSettings",),
+    "models.tagger": ("EncoderNetwork",),
     "training.network": ("Network",),
     "training.neural_system": ("NeuralSystem",),
     "training.settings": ("TrainingSettings",),

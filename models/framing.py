@@ -43,17 +43,16 @@ class Framer:
     cls: int
     sep: int | None = None  # after each sentence
     alternating_segments: bool = False
-    windowed: bool = False  # otherwise what lies past the limit is cut off
+    reach: int | None = None  # the tokens that are read, in windows if the encoder takes fewer
 
     def tokens(self, subwords: Tokens) -> np.ndarray:
         whole = self._whole(subwords)
-        return whole if self.windowed else np.minimum(whole, self.config.max_tokens)
+        return np.minimum(whole, self.reach) if self.reach else whole
 
     def truncated(self, subwords: Tokens) -> np.ndarray:
-        if not self.windowed:
-            return self._whole(subwords) > self.config.max_tokens
         longest = np.maximum.reduceat(subwords.sentence_lengths, subwords.document_starts[:-1])
-        return longest + self._added > self.config.max_tokens
+        is_cut = self.tokens(subwords) < self._whole(subwords)
+        return is_cut | (longest + self._added > self.config.max_tokens)
 
     def frame(self, subwords: Tokens) -> Framed:
         limit = self.config.max_tokens
@@ -62,7 +61,7 @@ class Framer:
         row = 0
         for sentences in subwords:
             lengths = np.array([len(sentence) + self._added for sentence in sentences])
-            windows = windows_of(lengths, limit) if self.windowed else [self._cut(lengths)]
+            windows = self._windows(lengths)
             own = np.empty(windows[-1].last, np.int64)
             covered = 0
             for first, last in windows:
@@ -80,9 +79,12 @@ class Framer:
         use_segments = self.alternating_segments and self.config.token_types > 1
         return Framed(pack(inputs, marks, self.config, segments if use_segments else None), grid)
 
-    def _cut(self, lengths: np.ndarray) -> Window:
-        """The sentences whose CLS lies within the limit."""
-        return Window(0, int((offsets_of(lengths)[:-1] < self.config.max_tokens).sum()))
+    def _windows(self, lengths: np.ndarray) -> list[Window]:
+        """Of the sentences whose CLS lies within reach."""
+        limit = self.config.max_tokens
+        read = lengths[offsets_of(lengths)[:-1] < (self.reach or np.inf)]
+        fits = self.reach and self.reach <= limit
+        return [Window(0, len(read))] if fits else windows_of(read, limit)
 
     @property
     def _added(self) -> int:

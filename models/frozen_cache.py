@@ -9,11 +9,11 @@ from torch import Tensor
 
 from harness.core.digest import digest
 from harness.core.files import build_once
-from harness.models.encoder import Encoder, Packed
+from harness.models.encoder import Packed, PackedEncoder
 from harness.training.snapshots import save_tensors
 
 
-def encode_once(encoder: Encoder, packed: Packed, folder: Path) -> Tensor:
+def encode_once(encoder: PackedEncoder, packed: Packed, folder: Path) -> Tensor:
     """`folder` is for one set of weights. Whole batches are keyed, so no bit of output changes."""
     device = packed.tokens.device
     content = torch.cat([packed.tokens, packed.positions, packed.documents, packed.marks])

@@ -3,13 +3,13 @@
 Equations 1 and 2 are the Longformer, 3 to 5 the document encoder, 6 the classifier and 7 the loss.
 """
 
-from typing import Any, ClassVar, Literal
+from typing import ClassVar, Literal
 
 from pydantic import Field
 from torch import Tensor, nn
 
 from harness.core.system import Fidelity
-from harness.models.encoder import Encoder
+from harness.models.encoder import PackedEncoder
 from harness.models.encoder.config import AttentionKind
 from harness.models.framing import Framed, Framer
 from harness.models.frozen_cache import encode_once
@@ -23,7 +23,7 @@ from harness.training.schedule import Opening, Phase
 
 class LongTransExtrSettings(TaggerSettings):
     encoder: str = "allenai/longformer-base-4096"
-    """A Longformer, or a BERT or RoBERTa to extend: a Hub name or a local folder."""
+    """A Hub name or a local folder: a Longformer, a BERT or RoBERTa to extend, or any encoder."""
     rate: float = Field(3e-5, gt=0)
     """The learning rate once the encoder trains too."""
     frozen_rate: float = Field(3e-3, gt=0)
@@ -35,23 +35,26 @@ class LongTransExtrSettings(TaggerSettings):
     frozen_words: bool = False
     """Never train the encoder's word embeddings, with which it can memorise a small corpus."""
     max_tokens: int = Field(4096, ge=16, le=16_384)
-    """The most tokens that the encoder reads at once."""
+    """The most tokens that are read at once. An encoder with fewer positions reads windows."""
     overflow: Literal["windows", "truncate"] = "windows"
     """A longer document is read in overlapping windows, or cut off as in the paper."""
     attention: AttentionKind = "global+local"
-    """Which tokens see which in the encoder."""
+    """Which tokens see which in the encoder. `own` is as it was pretrained."""
     window: int | None = Field(None, ge=2, multiple_of=2)
     """The sliding window, half on each side; by default the checkpoint's, or else 512."""
 
 
 class LongTransExtrNetwork(Tagger):
     def __init__(
-        self, settings: LongTransExtrSettings, pretrained: Encoder, special_ids: dict[str, int]
+        self,
+        settings: LongTransExtrSettings,
+        pretrained: PackedEncoder,
+        special_ids: dict[str, int],
     ) -> None:
         super().__init__(settings, pretrained, special_ids)
         width = pretrained.config.width
-        windowed = settings.overflow == "windows"
-        self.framer = Framer(pretrained.config, special_ids["cls"], windowed=windowed)
+        reach = None if settings.overflow == "windows" else settings.max_tokens
+        self.framer = Framer(pretrained.config, special_ids["cls"], reach=reach)
         self.document_encoder = Transformer(
             width, settings.depth, settings.heads, settings.ffn, settings.dropout
         )
@@ -103,9 +106,3 @@ class LongTransExtr(EncoderSystem):
             **{"validate_every": 8, "validation_documents": 32, "frozen_damping": 1.0},
         },
     }
-
-    def encoder_changes(self) -> dict[str, Any]:
-        own = self.settings.model_dump(
-            include={"max_tokens", "attention", "window"}, exclude_none=True
-        )
-        return super().encoder_changes() | own

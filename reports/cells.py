@@ -8,6 +8,7 @@ from harness.metrics.statistics import Estimate
 from harness.reports.measured import Seeds, merged
 from harness.reports.model import NOT_AVAILABLE, Cell, Column, number
 from harness.reports.text import clip
+from harness.store.records import MetricRecord
 
 NOT_RUN = Cell("not run", style="faint")
 FAILED = Cell("failed", style="alert")
@@ -65,3 +66,8 @@ def one_seed(entries: Iterable[Seeds]) -> list[str]:
 def signature(entries: Iterable[Seeds]) -> str:
     """Of a table. Each row's `key` is its own, and would only lengthen it."""
     return merged((result.signature for e in entries for result in e.done or e.results), "key")
+
+
+def signed(metrics: Iterable[MetricRecord]) -> str:
+    """What further metrics add to a signature."""
+    return "".join(f"|{each.name}:{each.signature}" for each in metrics if each.signature)

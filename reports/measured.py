@@ -156,7 +156,8 @@ class Subset:
 
     def in_order(self, also: Iterable[str] = ()) -> list[str]:
         """The paper's order, with each system above its variants, then others, then the oracle."""
-        known = ["random", *(name for name in published.COMBINED if name != published.ORACLE)]
+        late = published.ORACLE, *published.OMITTED
+        known = ["random", *(name for name in published.COMBINED if name not in late), *late[1:]]
         known.insert(known.index(LEAD_3) + 1, LEAD)
 
         def place(name: str) -> tuple[int, str, bool]:

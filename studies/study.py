@@ -44,7 +44,7 @@ class Study:
         self.metrics = metric_specs([*judged], self.options.metric_settings, options.plugins)
         # `system.name` is the longer key, and outranks a bare name.
         given = sorted(self.options.system_settings.items(), key=lambda item: "." in item[0])
-        self._fixed = {key.rpartition(".")[2]: value for key, value in given}
+        self._given = {key.removeprefix(f"{self.system}."): value for key, value in given}
         self._file, self._where = file, str(space_file or "The default space")
         self._settle(USUAL_LENGTH)  # finds bad input before any data is read
         self.folder = options.out or Path("runs", f"study-{self.system}-{self.scale}")
@@ -63,6 +63,7 @@ class Study:
         self._length = length
         (self._first,) = specs_of(Suite(), self.options, self.scale, length)
         defaults = self._first.cls.Settings(**self._first.settings)
+        self._fixed = {name: v for name, v in self._given.items() if name in self._first.settings}
         file = self._file or default_space(self.system, defaults, self._fixed)
         if both := [name for name in file.space if name in self._fixed]:
             raise InputError(f"{self._where} searches {both[0]}, which --set fixes. Drop one.")
@@ -74,6 +75,7 @@ class Study:
         records = [metric.record(self.corpus.profile) for metric in self.metrics]
         records += [MetricRecord(name=n, key=n) for n in self.options.metrics if n in STANDARD]
         self.objective = next(iter(records), None)  # in place of the standard metrics' mean
+        self._first = self._first.resolved()
         first = self._planner.job(self._first, 0, COMBINED)
         key = digest(
             [first.key, self.corpus.split("validation").key, self.corpus.profile],
@@ -89,8 +91,10 @@ class Study:
         self._planner.cells = (self.run_folder / "cells").resolve()
 
     def spec(self, point: Point) -> Spec:
-        changes = self._fixed | point
-        return Spec.resolve(self.system, self._first.entry, self.scale, changes, self._length)
+        first, changes = self._first, self._fixed | point
+        return Spec.checked(
+            self.system, first.entry, self.scale, changes, self._length, base=first.base
+        ).resolved()
 
     def job(self, point: Point) -> Job:
         spec = self.spec(point)
@@ -120,7 +124,7 @@ class Study:
             "seed": 0,
             **({self.objective.name: self.objective.signature} if self.objective else {}),
         }
-        shared = {"settings": self._fixed | self.options.metric_settings, "out": None, "ray": None}
+        shared = {"settings": self._given | self.options.metric_settings, "out": None, "ray": None}
         return StudyRecord(
             name=self.name,
             storage=storage,

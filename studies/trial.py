@@ -16,7 +16,7 @@ from harness.core.progress import Advance, Listener
 from harness.data.split import Split
 from harness.measure.meter import total_cost
 from harness.metrics.evaluation import evaluate, standard_values
-from harness.run.cells import scores_of, settled_rule
+from harness.run.cells import scores_of, settled_rule, trained
 from harness.run.jobs import Job
 from harness.run.metrics import MetricSpec
 from harness.run.pool import Pool
@@ -89,7 +89,7 @@ class TrialRunner:
         self.claim.note(training=job.training.folder.name)
         shared = None if self.study.space.cost else self.study.shared_folder(job)
         task = replace(job.training, shared=shared)
-        training = task.finished() or self.pool.run(task, self._hear)
+        training = trained(task, self.pool, self._hear)
         if training.cost.gpu.allocator_peak_mib is None and not self.study.options.ray:
             self.claim.note(threads=threads_each(len(self.pool)))
         for validation in training.validations:  # also those from before a kill

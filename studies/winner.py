@@ -10,6 +10,7 @@ from harness.core.metric import STANDARD
 from harness.core.progress import Listener
 from harness.metrics.evaluation import standard_values
 from harness.metrics.statistics import estimates
+from harness.reports.model_card import save_model_cards
 from harness.run.options import RunOptions
 from harness.run.pool import Pool
 from harness.run.runner import carry_out, make_plan
@@ -32,6 +33,7 @@ def score_on_test(
     retrained = job.training is not None and not job.training.finished()
     with plan.folder.lock():
         run = carry_out(replace(plan, jobs=[job]), pool, listener)
+        save_model_cards(run, plan.folder.path)
     reasons = [*(result.reason for result in run.results), *(m.failure for m in run.metrics)]
     if run.has_failures:
         raise Failed(next(filter(None, reasons)))

@@ -60,7 +60,11 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         found = measure(Path(folder))
     for name, pinned in json.loads(PINS.read_text()).items():
-        if pinned["code"] == found[name]["code"] and not agree(pinned, found[name]):
+        if (
+            name in found
+            and pinned["code"] == found[name]["code"]
+            and not agree(pinned, found[name])
+        ):
             raise SystemExit(f"{name} has changed. Raise its `version`, or add to `formerly`.")
     lines = (f"{json.dumps(name)}: {json.dumps(pin)}" for name, pin in found.items())
     PINS.write_text("{\n" + ",\n".join(lines) + "\n}\n")

@@ -20,7 +20,7 @@ from harness.core.documents import Documents
 from harness.core.system import scores_from_picks
 from harness.core.tokens import Tokens
 from harness.metrics.rouge import closest_references
-from harness.models.encoder import Encoder, Packed, pack
+from harness.models.encoder import Packed, PackedEncoder, pack
 from harness.models.fast_cpu import Dropout, Linear
 from harness.models.layers import Classifier, sentence_grid
 from harness.models.pretrained import BertSystem
@@ -32,15 +32,16 @@ from harness.training.network import Network
 class SegmentsAndPlaces(nn.Module):
     """Takes the place of BERT's segment embeddings, to add where in the article a sentence is."""
 
-    def __init__(self, segments: nn.Embedding, sentences: int) -> None:
+    def __init__(self, encoder: PackedEncoder, sentences: int) -> None:
         super().__init__()
-        self.segments = segments
-        self.places = nn.Embedding.from_pretrained(
-            torch.zeros(sentences, segments.embedding_dim), freeze=False
-        )
+        self.segments = encoder.segments
+        places = torch.zeros(sentences, encoder.words.embedding_dim)
+        self.places = nn.Embedding.from_pretrained(places, freeze=False)
 
     def forward(self, ids: Tensor) -> Tensor:
         """An id is twice the sentence's index, plus 1 in the second half of a pair."""
+        if self.segments is None:
+            return self.places(ids // 2)
         return self.segments(ids % 2 % self.segments.num_embeddings) + self.places(ids // 2)
 
 
@@ -53,12 +54,12 @@ class Candidates(NamedTuple):
 
 class BertExtrNetwork(Network):
     def __init__(
-        self, settings: BertExtrSettings, pretrained: Encoder, special_ids: dict[str, int]
+        self, settings: BertExtrSettings, pretrained: PackedEncoder, special_ids: dict[str, int]
     ) -> None:
         super().__init__(settings, pretrained, special_ids)
         config = pretrained.config
         self.config = config.model_copy(update={"token_types": 2 * settings.max_sentences})
-        self.pretrained.segments = SegmentsAndPlaces(pretrained.segments, settings.max_sentences)
+        self.pretrained.segments = SegmentsAndPlaces(pretrained, settings.max_sentences)
         self.pooler = nn.Sequential(
             Linear(config.width, config.width), nn.Tanh(), Dropout(settings.dropout)
         )

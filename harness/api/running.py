@@ -13,6 +13,7 @@ from harness.core.processes import world_size
 from harness.core.settings import checked
 from harness.reports.build import build_report
 from harness.reports.model import Report
+from harness.reports.model_card import save_model_cards
 from harness.reports.render import save_all
 from harness.run.forecast import forecast
 from harness.run.metrics import add_metrics, metric_specs
@@ -66,6 +67,7 @@ def run_and_report(options: RunOptions) -> tuple[Run, Report]:
             forecasts = forecast(plan.jobs, pool, display) if is_long else {}
             show_plan(plan, forecasts, len(pool), display.console)
             run = carry_out(plan, pool, display)
+            save_model_cards(run, folder.path)
             if tasks := attention_tasks(plan):
                 run.attention = attention_study(tasks, pool, display)
                 folder.write(run)
@@ -90,6 +92,7 @@ def add_to_run(
         run.metrics = [*records.values()]
         add_metrics(run, folder, metrics, pool, display)
         folder.write(run)
+        save_model_cards(run, path)
         save_all(build_report(path), path)
     return run
 

@@ -22,8 +22,7 @@ from harness.data.prepare import prepare_batch
 from harness.data.rows import Row
 from harness.data.text import read_field
 from harness.metrics import rouge
-from harness.run.tasks import load
-from harness.store.checkpoint import Checkpoint
+from harness.store.checkpoint import Checkpoint, load
 
 _BATCH_CHARACTERS = 1_000_000
 _BATCH_ROWS = 1_000
@@ -81,6 +80,8 @@ class Summarizer:
             self._system.name = name
             if checkpoint:
                 load(self._system, checkpoint)
+            else:
+                self._system.download()
 
     def __call__(self, text: str | Sequence[str], place: str = "The text") -> Summary:
         row = Row(1, "text", None, read_field(text, place, "article"), [])
@@ -100,8 +101,7 @@ class Summarizer:
             return []
         system, documents = self._system, _prepared(rows)
         if "subwords" in system.needs:
-            subwords = system.vocabulary.encode(documents)
-            documents = Documents(documents.table.append_column("subwords", subwords))
+            documents = system.vocabulary.attached(documents)
         with failures_of(system.name), self.entry.running():
             scores = checked_scores(system, documents, picks_needed(system.settings))
             rows_cut = range(len(rows)) if system.truncated(documents) else []

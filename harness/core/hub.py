@@ -1,5 +1,6 @@
 """Asking the Hugging Face Hub, and failing within seconds where it does not answer."""
 
+import fnmatch
 import re
 from functools import cache
 from pathlib import Path
@@ -15,9 +16,15 @@ TOKENIZER_FILES = [
     "tokenizer*.json",
     "vocab.*",
     "merges.txt",
+    "*.model",
     "special_tokens_map.json",
 ]
-_WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
+_WEIGHTS = (
+    "model.safetensors",
+    "model-*-of-*.safetensors",
+    "pytorch_model.bin",
+    "pytorch_model-*-of-*.bin",
+)
 
 
 def is_hub_id(name: str) -> bool:
@@ -44,39 +51,45 @@ def check_reachable(name: str, file: str, repo_type: str) -> None:
 
 
 @cache
-def model_folder(name: str) -> Path:
-    """A local folder as it is; a Hub model from the cache, or else downloaded."""
+def model_folder(name: str, weights: bool = True) -> Path:
+    """A local folder as it is; a Hub model from the cache, or else downloaded.
+
+    Without `weights`, the configuration and the tokenizer are enough.
+    """
     if Path(name).is_dir():
         return Path(name).resolve()
     if not is_hub_id(name):
         raise InputError(f"There is no encoder folder {name}. Check the path.")
     import huggingface_hub as hub
 
-    cached = (hub.try_to_load_from_cache(name, weights) for weights in _WEIGHT_FILES)
+    cached = (hub.try_to_load_from_cache(name, file) for file in ("config.json", *_WEIGHTS[::2]))
     folder = next((Path(file).parent for file in cached if isinstance(file, str)), None)
-    # Another program may have fetched the weights alone.
-    fetched = cache_folder() / "encoders" / digest(str(folder))
-    if folder and fetched.exists() and _has_tokenizer(folder):
+    # Another program may have fetched only some of the files.
+    is_usable = folder and _has_tokenizer(folder) and (not weights or _weights_in(folder))
+    if folder and is_usable and _receipt(folder, weights).exists():
         return folder
     try:
         check_reachable(name, "config.json", "model")
-        revision = folder.name if folder else None
-        snapshot = Path(
-            hub.snapshot_download(name, revision=revision, allow_patterns=TOKENIZER_FILES)
-        )
-        if folder is None:
-            weights = next(file for file in _WEIGHT_FILES if hub.file_exists(name, file))
-            hub.hf_hub_download(name, weights, revision=snapshot.name)
-        write_atomically(fetched.with_name(digest(str(snapshot))), name)
-        return snapshot
+        revision, patterns = folder.name if folder else None, [*TOKENIZER_FILES]
+        if weights:
+            files = hub.list_repo_files(name, revision=revision)
+            patterns += [next((p for p in _WEIGHTS if fnmatch.filter(files, p)), _WEIGHTS[0])]
+            patterns += ["*.index.json"]
+        folder = Path(hub.snapshot_download(name, revision=revision, allow_patterns=patterns))
     except Exception as error:
-        if folder and _has_tokenizer(folder):
+        if folder and is_usable:
             return folder
         raise InputError(
             f"Cannot get the encoder {name} from the Hub ({failure_of(error)}). Check the name and "
             "the connection, name a local folder or another model with --set encoder=FOLDER, or "
             "leave out the trained systems with --systems."
         ) from None
+    write_atomically(_receipt(folder, weights), name)
+    return folder
+
+
+def _receipt(folder: Path, weights: bool) -> Path:
+    return cache_folder() / "encoders" / digest(str(folder), weights)
 
 
 def checkpoint_folder(name: Path) -> Path:
@@ -102,11 +115,19 @@ def _has_tokenizer(folder: Path) -> bool:
     return any(all(any(folder.glob(name)) for name in ["config.json", *kind]) for kind in kinds)
 
 
+def _weights_in(folder: Path) -> list[Path]:
+    return next(filter(None, (sorted(folder.glob(pattern)) for pattern in _WEIGHTS)), [])
+
+
+def weight_files(folder: Path) -> list[Path]:
+    if files := _weights_in(folder):
+        return files
+    raise InputError(f"{folder} has no weights. Add {' or '.join(_WEIGHTS[::2])}.")
+
+
 def content_of(folder: Path) -> str:
     """A digest of a model's configuration and weights."""
-    files = [folder / name for name in ("config.json", *_WEIGHT_FILES) if (folder / name).is_file()]
-    if len(files) < 2:
-        raise InputError(f"{folder} has no weights. Add {' or '.join(_WEIGHT_FILES)}.")
+    files = [folder / "config.json", *weight_files(folder)]
     return digest([_digest_at(file, file.stat().st_mtime_ns) for file in files])
 
 

@@ -28,10 +28,9 @@ class Metric:
         self.settings = settings
         self.profile = profile  # of ROUGE, which also says what a word is
 
-    @classmethod
-    def resolve(cls, settings: Any) -> dict[str, Any]:
-        """The values of the settings that follow from the others."""
-        return {}
+    def signature(self) -> dict[str, Any]:
+        """What is printed beside its values."""
+        return self.settings.model_dump(mode="json")
 
     def identity(self) -> dict[str, str]:
         """Whatever else decides its values, such as a model's weights. It may download them."""

@@ -61,6 +61,8 @@ SYSTEMS = {
     "lexrank": Entry("baselines.lexrank:LexRank", "LexRank", "Centrality in a similarity graph"),
     "sumbasic": Entry("baselines.sumbasic:SumBasic", "SumBasic", "Frequent words, each once"),
     "klsum": Entry("baselines.klsum:KLSum", "KLSum", "The nearest word distribution"),
+    "textrank": Entry("baselines.textrank:TextRank", "TextRank", "Centrality by shared words"),
+    "pacsum": Entry("baselines.pacsum:PacSum", "PacSum", "Directed centrality of embeddings"),
     "long-trans-extr": Entry(
         "models.long_trans_extr:LongTransExtr", "Long-Trans-Extr", "Longformer + Transformer", True
     ),
@@ -81,8 +83,23 @@ SYSTEMS = {
     ),
     "hibert": Entry("baselines.hibert:HIBERT", "HIBERT", "Two Transformers, pretrained", True),
     "hsg": Entry("baselines.hsg:HSG", "HSG", "A word and sentence graph, with blocking", True),
+    "matchsum": Entry(
+        "baselines.matchsum:MatchSum", "MatchSum", "Reranks bertsumext's candidates", True
+    ),
 }
-METRICS: dict[str, Entry] = {}
+METRICS = {
+    name: Entry(f"metrics.{location}", name, summary)
+    for name, location, summary in [
+        ("bertscore", "bertscore:BertScore", "F1 of the tokens' nearest embeddings"),
+        ("redundancy", "ngrams:Redundancy", "The share of trigrams that repeat; lower is better"),
+        ("rouge3", "ngrams:Rouge3", "F1 of trigrams"),
+        ("rouge4", "ngrams:Rouge4", "F1 of four-grams"),
+        ("rougeL-plain", "ngrams:PlainRougeL", "F1 of one longest common subsequence"),
+        ("rouge1-at-length", "ngrams:Rouge1AtLength", "ROUGE-1 recall at the reference's length"),
+        ("rouge2-at-length", "ngrams:Rouge2AtLength", "ROUGE-2 recall at the reference's length"),
+        ("rougeL-at-length", "ngrams:RougeLAtLength", "ROUGE-L recall at the reference's length"),
+    ]
+}
 
 
 def known(kind: Kind, plugins: Sequence[Path] = ()) -> dict[str, Entry]:

@@ -1,6 +1,6 @@
 """The interface of a system: documents in, a score for each sentence out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
@@ -32,6 +32,7 @@ class Fit:
     shared: Path | None = None  # for work that the trainings of one study can share
     profile: str = "rouge-score"  # that made the documents' words
     length: int = USUAL_LENGTH  # of the corpus's summaries, in sentences
+    base: Path | None = None  # the checkpoint of the system that it `builds_on`
 
     @property
     def checkpoint(self) -> Path:
@@ -78,6 +79,8 @@ class System:
     """It wants `read_corpus` called with the training articles, where there are any."""
     sees_references: ClassVar[bool] = False
     """`score` gets the references, so it is a bound and does not compete."""
+    builds_on: ClassVar[str] = ""
+    """Another trained system, whose checkpoint `fit` gets as `job.base`."""
     distributed: ClassVar[bool] = False
     """Under `torchrun`, every rank calls `fit`."""
 
@@ -107,16 +110,18 @@ class System:
         names = fields.keys() & {"sentences", "label_sentences"}
         return {name: sentences for name in names if fields[name].default == USUAL_LENGTH}
 
-    @classmethod
-    def resolve(cls, settings: Any) -> dict[str, Any]:
-        """The values of the settings that are left to the machine, such as `auto`."""
+    def download(self) -> None:
+        """Get and check any pretrained files. It is not called for a checkpoint."""
+
+    def resolve(self, explicit: Collection[str]) -> dict[str, Any]:
+        """The values of the settings that the machine or those files decide, such as `auto`.
+
+        `explicit` names the settings that the user gave.
+        """
         return {}
 
-    def download(self) -> None:
-        """Get and check any pretrained files."""
-
     def identity(self) -> dict[str, Any]:
-        """The content of those files, which stands in a key for the settings of the same names."""
+        """The content of pretrained files. In a key, it replaces the settings of the same names."""
         return {}
 
     def describe(self) -> dict[str, Any]:

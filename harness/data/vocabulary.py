@@ -37,12 +37,16 @@ class Vocabulary:
                 # Given no files, transformers makes up a tokenizer of special tokens alone.
                 if len(loaded) <= len(loaded.all_special_ids):
                     raise ValueError("it has no vocabulary file")
-            except (OSError, ValueError) as error:
+                backend = loaded.backend_tokenizer
+            except (OSError, ValueError, AttributeError, ImportError) as error:
                 raise InputError(
                     f"Cannot load a tokenizer from {encoder} ({failure_of(error)}). Save the "
                     "encoder's tokenizer into the same folder."
                 ) from None
-            cls.write(folder, loaded.backend_tokenizer, loaded.cls_token_id, loaded.sep_token_id)
+            # T5's and its kin have neither mark, and end a text with another.
+            marks = (getattr(loaded, f"{name}_token_id") for name in ("cls", "sep"))
+            first, last = (loaded.eos_token_id or 0 if mark is None else mark for mark in marks)
+            cls.write(folder, backend, first, last)
 
         files = sorted(file for pattern in TOKENIZER_FILES for file in encoder.glob(pattern))
         key = digest([file_digest(file) for file in files])
@@ -86,6 +90,11 @@ class Vocabulary:
             and isinstance(normalizer, normalizers.BertNormalizer | None)
             and all(token.special for token in self.tokenizer.get_added_tokens_decoder().values())
         )
+
+    def attached(self, documents: Documents) -> Documents:
+        """The same documents, with this tokenizer's `subwords`."""
+        table = documents.table.drop_columns([*{"subwords"} & {*documents.table.column_names}])
+        return Documents(table.append_column("subwords", self.encode(documents)))
 
     def encode(self, documents: Documents) -> pa.Array:
         """Each distinct word is tokenized once, or where that could differ, each sentence."""

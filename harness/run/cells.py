@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from filelock import FileLock
 
 from harness.core.digest import digest
 from harness.core.errors import Failed, reason_of
 from harness.core.files import is_intact, seal_digest
+from harness.core.processes import rank
 from harness.core.progress import Advance, Listener
 from harness.core.selection import picks_needed
 from harness.core.settings import SystemSettings
@@ -18,7 +20,7 @@ from harness.run.jobs import Job
 from harness.run.pool import Pool
 from harness.run.rows import selection_name, signed, with_cell
 from harness.run.specs import Spec
-from harness.run.tasks import Scored, ScoreTask
+from harness.run.tasks import Scored, ScoreTask, TrainTask
 from harness.store.folder import RunFolder
 from harness.store.records import Result, Run, Training
 
@@ -48,6 +50,17 @@ def _scorings(job: Job, split: Split, rule: SystemSettings) -> list[ScoreTask]:
         rule = rule.model_copy(update={"sentences": _LONGEST_AUTO})
     sources = sorted(split.open().table["source"].unique().to_pylist())
     return [job.scoring(split.of_corpus(source), picks_needed(rule)) for source in sources]
+
+
+def trained(task: TrainTask, pool: Pool, listener: Listener) -> Training:
+    """Its record, after training it and what it builds on, unless they are stored."""
+    if isinstance(task.base, TrainTask) and not task.finished():
+        trained(
+            task.base, pool, lambda event: listener(event) if isinstance(event, Advance) else None
+        )
+    # Two jobs may want one training. Each rank has a lock of its own, as all take part.
+    with FileLock(task.folder.with_name(f".{task.folder.name}-{rank()}.lock")):
+        return task.finished() or pool.run(task, listener)
 
 
 def scores_of(
@@ -112,7 +125,7 @@ class JobRunner:
     def _train(self, job: Job, listener: Listener) -> Training | None:
         if job.training is None:
             return None
-        training = job.training.finished() or self.pool.run(job.training, listener)
+        training = trained(job.training, self.pool, listener)
         folder = job.training.folder.relative_to(job.cells.parent)
         return training.model_copy(update={"folder": str(folder)})
 

@@ -1,7 +1,7 @@
 """A job is one system with one seed and at most one training, and all the cells that share it."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
@@ -66,8 +66,6 @@ class Planner:
         self._with_columns = cache(self._add_columns)
 
     def jobs(self, specs: list[Spec], seeds: int, train_on_each: bool) -> list[Job]:
-        for spec in specs:  # an encoder that cannot be had is an error before long work
-            spec.pretrained  # noqa: B018
         corpora = self.corpus.corpora()
         jobs: dict[str, Job] = {}
         for spec in specs:
@@ -96,7 +94,8 @@ class Planner:
         if spec.trains:
             splits = [self._training_split(spec, name, trained_on) for name in SPLITS[:2]]
         data = [[split.key for split in filter(None, [articles, *splits])], self._labels(spec)]
-        key = job_key(spec, seed, data, measured)
+        base = spec.base and self.job(spec.base, seed, trained_on)
+        key = job_key(spec, seed, [*data, base.key] if base else data, measured)
         if spec.trains:
             folder = self.cells / "trainings" / f"{spec.system}-{trained_on}-seed{seed}-{key}"
             training = TrainTask(
@@ -108,6 +107,8 @@ class Planner:
                 folder,
                 self.corpus.summary_length.sentences,
             )
+            if base:
+                training = replace(training, base=base.training or base.specs[0].checkpoint)
         return Job([spec], seed, key, self.cells, training, articles)
 
     def split_for(self, spec: Spec, name: SplitName) -> Split:

@@ -31,12 +31,13 @@ class MetricSpec:
     def record(self, profile: str) -> MetricRecord:
         """This downloads what the metric needs."""
         with failures_of(self.name), self.entry.running() as cls:
-            identity = cls(cls.Settings(**self.settings), profile).identity()
+            metric = cls(cls.Settings(**self.settings), profile)
+            signature, identity = metric.signature(), metric.identity()
         return MetricRecord(
             name=self.name,
             lower_is_better=cls.lower_is_better,
-            signature=",".join(f"{name}={spelled(value)}" for name, value in self.settings.items()),
-            key=digest(self.name, self.entry.code, self.settings | identity, profile),
+            signature=",".join(f"{name}={spelled(value)}" for name, value in signature.items()),
+            key=digest(self.name, self.entry.code, self.settings | signature | identity, profile),
         )
 
     def values(
@@ -73,11 +74,7 @@ def metric_specs(
     for name, values in own.items():
         with known[name].running() as cls:
             resolved = checked(cls.Settings, values, f"Bad setting for {name}")
-            specs.append(
-                MetricSpec(
-                    name, known[name], resolved.model_dump(mode="json") | cls.resolve(resolved)
-                )
-            )
+        specs.append(MetricSpec(name, known[name], resolved.model_dump(mode="json")))
     return specs
 
 

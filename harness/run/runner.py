@@ -11,7 +11,7 @@ from harness.core.files import is_intact
 from harness.core.progress import Advance, Listener, ignore
 from harness.data.corpus import Corpus
 from harness.measure.machine import environment
-from harness.run.cells import JobRunner
+from harness.run.cells import JobRunner, trained
 from harness.run.jobs import Job, Planner
 from harness.run.kept import carry_over, latest_run
 from harness.run.metrics import MetricSpec, add_metrics, metric_specs
@@ -24,6 +24,7 @@ from harness.run.suite import Suite, load_suite
 from harness.store.folder import RunFolder
 from harness.store.records import Result, Run
 
+_WITHOUT_TRAINING = "no system is trained, and an encoder runs only if --systems names it."
 _TEST_COLUMNS = ["id", "source", "sentences", "references", "length", "oracle"]
 
 
@@ -51,10 +52,11 @@ def make_plan(options: RunOptions, listener: Listener = ignore) -> Plan:
     corpus = open_corpus(options, scale, listener)
     specs = specs_of(suite, options, scale, corpus.summary_length.sentences)
     if "train" not in corpus.source.splits and not options.systems:
-        listener(f"{corpus.source.name} has no train split, so no system is trained.")
-        specs = [spec for spec in specs if not spec.trains] or specs
+        listener(f"{corpus.source.name} has no train split, so {_WITHOUT_TRAINING}")
+        specs = [spec for spec in specs if spec.is_named_or_quick] or specs
     systems = dict.fromkeys(spec.system for spec in specs)
     listener(f"Running {suite_name} at {scale} scale: {', '.join(systems)}")
+    specs = [spec.resolved() for spec in specs]  # a missing encoder is an error before long work
     corpus.split("test")
     outputs = [Outputs(name, path, corpus) for name, path in options.outputs.items()]
     records = [metric.record(corpus.profile) for metric in metrics]
@@ -114,6 +116,6 @@ def carry_out(plan: Plan, pool: Pool, listener: Listener = ignore) -> Run:
 def assist(plan: Plan, pool: Pool) -> None:
     """The other ranks of `torchrun` join each training, and leave the rest to the first."""
     for job in plan.jobs:
-        if job.training and job.specs[0].cls.distributed and not job.training.finished():
+        if job.training and job.specs[0].cls.distributed:
             with suppress(Failed):  # the first rank fails too, and records it
-                pool.run(job.training)
+                trained(job.training, pool, ignore)

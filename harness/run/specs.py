@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,11 +14,10 @@ from harness.core.hub import checkpoint_folder
 from harness.core.registry import Entry
 from harness.core.settings import EXECUTION, SELECTION, USUAL_LENGTH, SystemSettings, checked
 from harness.core.system import System
-from harness.data.vocabulary import Vocabulary
 from harness.measure.machine import hardware_name
 from harness.run.options import RunOptions, Scale
 from harness.run.suite import Suite, Variant
-from harness.store.checkpoint import FREE_SETTINGS, Checkpoint
+from harness.store.checkpoint import FREE_SETTINGS, Checkpoint, take_checkpoint
 from harness.store.records import Description
 
 
@@ -33,9 +32,12 @@ class Spec:
     asked: dict[str, Any] = field(default_factory=dict)  # by the suite and `--set`
     variant: Variant | None = None
     checkpoint: Path | None = None  # given in place of a training
+    base: "Spec | None" = None  # that it builds on
+    explicit: frozenset[str] = frozenset()  # the settings that are no default
+    pretrained: dict[str, Any] = field(default_factory=dict)  # what names the files it starts from
 
     @classmethod
-    def resolve(
+    def checked(
         cls,
         system: str,
         entry: Entry,
@@ -44,13 +46,25 @@ class Spec:
         length: int = USUAL_LENGTH,
         **fields: Any,
     ) -> "Spec":
+        """Nothing is downloaded until it is `resolved`."""
         with entry.running() as kind, failures_of(system):
             if kind.is_trained() and kind.load is System.load:
                 raise InputError(f"{system} has a `fit` and no `load`. Add one, or rename `fit`.")
             values = {**kind.for_length(length), **kind.scales.get(scale, {}), **changes}
             settings = checked(kind.Settings, values, f"Bad setting for {system}")
-            resolved = settings.model_dump(mode="json") | kind.resolve(settings)
-        return cls(system, entry, entry.code, resolved, **fields)
+        values = settings.model_dump(mode="json")
+        return cls(system, entry, entry.code, values, explicit=frozenset(changes), **fields)
+
+    def resolved(self) -> "Spec":
+        """With its files on disk and named, and no setting left open."""
+        with failures_of(self.system), self.running() as system:
+            if not self.checkpoint:
+                system.download()
+            settings = self.settings | system.resolve(self.explicit)
+            stored = self.checkpoint and {"checkpoint": seal_digest(self.checkpoint)}
+            pretrained = stored or system.identity()
+        base = self.base and self.base.resolved()
+        return replace(self, settings=settings, pretrained=pretrained, base=base)
 
     @property
     def name(self) -> str:
@@ -63,6 +77,12 @@ class Spec:
     @property
     def trains(self) -> bool:
         return self.cls.is_trained() and not self.checkpoint
+
+    @property
+    def is_named_or_quick(self) -> bool:
+        """Whether it runs unasked on a test set alone."""
+        is_named = bool(self.checkpoint or self.entry.plugin)
+        return not self.trains and (is_named or "encoder" not in self.settings)
 
     @property
     def rule(self) -> SystemSettings:
@@ -90,15 +110,6 @@ class Spec:
             yield self.make(seed)
 
     @cached_property
-    def pretrained(self) -> dict[str, Any]:
-        """What names the files that it starts from, which this downloads."""
-        if self.checkpoint:
-            return {"checkpoint": seal_digest(self.checkpoint)}
-        with failures_of(self.system), self.running() as system:
-            system.download()
-            return system.identity()
-
-    @cached_property
     def description(self) -> Description:
         declared = "fidelity differences sentence_encoder document_encoder sees_references"
         with failures_of(self.system), self.running() as system:
@@ -110,13 +121,6 @@ class Spec:
         return Description(label=label, trained=self.cls.is_trained(), **facts)
 
 
-def take_checkpoint(system: System, folder: Path) -> None:
-    """All but the weights, which `load` reads."""
-    system.blueprint = Checkpoint.read(folder, verify=False).blueprint
-    if "subwords" in system.needs:
-        system.vocabulary = Vocabulary(folder)
-
-
 def specs_of(suite: Suite, options: RunOptions, scale: Scale, length: int) -> list[Spec]:
     """The untrained first. A variant's change outranks `--set`, which outranks the suite."""
     known = registry.known("system", options.plugins)
@@ -126,18 +130,18 @@ def specs_of(suite: Suite, options: RunOptions, scale: Scale, length: int) -> li
         if name not in known:
             raise unknown("system", name, known)
     entries = {name: entry for name, entry in known.items() if name in (*wanted, *checkpoints)}
-    fields = {name: [*entry.cls.Settings.model_fields] for name, entry in entries.items()}
+    bases = {entry.cls.builds_on for name, entry in entries.items() if name not in checkpoints}
+    fields = {name: [*known[name].cls.Settings.model_fields] for name in [*entries, *bases - {""}]}
     for key in suite.settings:
-        if key.rpartition(".")[0] not in known.keys() - entries.keys():
+        if key.rpartition(".")[0] not in known.keys() - fields.keys():
             _check_key(key, fields)
     for name in checkpoints:
         fields[name] = [setting for setting in fields[name] if setting in FREE_SETTINGS]
     for key in options.system_settings:
         _check_key(key, fields)
 
-    specs = []
-    for name, entry in entries.items():
-        folder, record = checkpoints.get(name, (None, None))
+    def spec_of(name: str, variant: Variant | None = None) -> Spec:
+        entry, (folder, record) = known[name], checkpoints.get(name, (None, None))
         changes = record.settings_for(entry.cls.Settings) if record else {}
         changes.pop("sentences", None)  # it is that of the corpus that it was trained on
         keys = {  # a bare name applies to each system that has it, and `system.name` outranks it
@@ -148,13 +152,18 @@ def specs_of(suite: Suite, options: RunOptions, scale: Scale, length: int) -> li
             if key in given
         }
         changes |= {setting: value for setting, (_, value) in keys.items()}
-        variants = [variant for variant in suite.variants if variant.system == name]
-        if record:  # the other variants would need a training
-            variants = [variant for variant in variants if variant.set.keys() <= FREE_SETTINGS]
-        for variant in (None, *variants):
-            own = {"asked": dict(keys.values()), "variant": variant, "checkpoint": folder}
-            values = changes | (variant.set if variant else {})
-            specs.append(Spec.resolve(name, entry, scale, values, length, **own))
+        changes |= variant.set if variant else {}
+        base = spec_of(entry.cls.builds_on) if entry.cls.builds_on and not record else None
+        own = {"asked": dict(keys.values()), "variant": variant, "checkpoint": folder, "base": base}
+        return Spec.checked(name, entry, scale, changes, length, **own)
+
+    specs = [
+        spec_of(name, variant)
+        for name in entries
+        for variant in (None, *(each for each in suite.variants if each.system == name))
+        # A checkpoint's other variants would need a training.
+        if not variant or name not in checkpoints or variant.set.keys() <= FREE_SETTINGS
+    ]
     names = [spec.name for spec in specs]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise InputError(f"The suite has two variants named {repeated[0]!r}. Rename one.")

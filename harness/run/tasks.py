@@ -17,8 +17,8 @@ from harness.core.tokens import offsets_of
 from harness.data.split import Split
 from harness.measure.cost import Cost
 from harness.measure.meter import Meter
-from harness.run.specs import Spec, take_checkpoint
-from harness.store.checkpoint import Checkpoint
+from harness.run.specs import Spec
+from harness.store.checkpoint import Checkpoint, load
 from harness.store.records import Training
 
 _BATCH = 500
@@ -67,11 +67,6 @@ def train(system: System, job: Fit, plugin: str = "") -> Training:
     return training
 
 
-def load(system: System, checkpoint: Path) -> None:
-    take_checkpoint(system, checkpoint)
-    system.load(checkpoint)
-
-
 @dataclass(frozen=True)
 class TrainTask(SystemTask):
     corpus: str
@@ -80,6 +75,7 @@ class TrainTask(SystemTask):
     folder: Path
     length: int
     shared: Path | None = None
+    base: "TrainTask | Path | None" = None  # what it builds on: a training, or a checkpoint
 
     @property
     def checkpoint(self) -> Path:
@@ -91,15 +87,16 @@ class TrainTask(SystemTask):
         return Training.model_validate_json((self.folder / "training.json").read_bytes())
 
     def fit(self, listener: Listener) -> Fit:
-        splits = self.train.open(), self.validation.open()
         return Fit(
-            *splits,
+            self.train.open(),
+            self.validation.open(),
             self.corpus,
             self.folder,
             listener,
             self.shared,
             self.train.profile,
             self.length,
+            self.base.checkpoint if isinstance(self.base, TrainTask) else self.base,
         )
 
     def run(self, listener: Listener) -> Training:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel
 
@@ -10,7 +10,11 @@ from harness.core.errors import InputError
 from harness.core.files import is_intact, seal
 from harness.core.registry import Entry
 from harness.core.settings import EXECUTION, SELECTION, SystemSettings
+from harness.core.system import System
+from harness.data.vocabulary import Vocabulary
 from harness.store.migrations import FORMAT, read_record
+
+Trained = TypeVar("Trained", bound=System)
 
 _RECORD = "checkpoint.json"
 _OF_THE_MACHINE = {*EXECUTION, "precision"}
@@ -52,3 +56,23 @@ class Checkpoint(BaseModel):
                 "or repeat the run that made it."
             )
         return record
+
+
+def take_checkpoint(system: System, folder: Path) -> None:
+    """All but the weights, which `load` reads."""
+    system.blueprint = Checkpoint.read(folder, verify=False).blueprint
+    if "subwords" in system.needs:
+        system.vocabulary = Vocabulary(folder)
+
+
+def load(system: System, folder: Path) -> None:
+    take_checkpoint(system, folder)
+    system.load(folder)
+
+
+def restored(cls: type[Trained], folder: Path, **changes: Any) -> Trained:
+    """The system in a checkpoint, ready to score."""
+    settings = Checkpoint.read(folder, verify=False).settings_for(cls.Settings)
+    system = cls(cls.Settings(**settings | changes))
+    load(system, folder)
+    return system

@@ -72,6 +72,8 @@ def attention_tasks(plan: Plan) -> list[AttentionTask]:
     job = next(jobs, None)
     if not (plan.suite.attention_cost and job and job.training):
         return []
+    if job.specs[0].settings["attention"] == "own":  # the modes cannot apply to its encoder
+        return []
     spec, steps = job.specs[0], _TIMED_STEPS[plan.run.scale]
     key = digest(job.key, steps, _VERSION, spec.execution)
     lengths = [None, *(n for n in LENGTHS if n <= spec.settings["max_tokens"])]

@@ -8,7 +8,7 @@ from typing import Any, Self
 import torch
 
 from harness.core.errors import InputError
-from harness.training.settings import TrainingSettings
+from harness.training.settings import HardwareSettings
 
 _TOKEN_BUDGETS = {"cuda": 65_536, "cpu": 8_192}
 
@@ -20,7 +20,7 @@ class Hardware:
     token_budget: int
 
     @classmethod
-    def choose(cls, settings: TrainingSettings) -> Self:
+    def choose(cls, settings: HardwareSettings) -> Self:
         device: str = settings.device
         if device == "auto":
             device = "cuda" if torch.cuda.is_available() else "cpu"

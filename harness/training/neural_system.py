@@ -1,6 +1,7 @@
 """A torch network as a system, which gets the trainer, resuming, DDP and checkpoints."""
 
 import shutil
+from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
@@ -32,9 +33,8 @@ class NeuralSystem(System):
     distributed = True
     network: Any
 
-    @classmethod
-    def resolve(cls, settings: Any) -> dict[str, Any]:
-        return {"precision": Hardware.choose(settings).precision}
+    def resolve(self, explicit: Collection[str]) -> dict[str, Any]:
+        return {"precision": self.hardware.precision}
 
     @cached_property
     def hardware(self) -> Hardware:
@@ -54,8 +54,12 @@ class NeuralSystem(System):
         self.network.shared = job.shared
         training, best = Trainer(self.network, self.hardware, job, self.seed).run()
         if rank() == 0:
-            shutil.copyfile(best / WEIGHTS, job.checkpoint / WEIGHTS)
+            self.store(job, best / WEIGHTS)
         return training
+
+    def store(self, job: Fit, weights: Path) -> None:
+        """Fill the checkpoint. Of several ranks, only the first does."""
+        shutil.copyfile(weights, job.checkpoint / WEIGHTS)
 
     def probe(self, job: Fit) -> Timing:
         self.create()

@@ -7,7 +7,16 @@ from pydantic import Field
 from harness.core.settings import LONGEST, USUAL_LENGTH, SystemSettings
 
 
-class TrainingSettings(SystemSettings):
+class HardwareSettings(SystemSettings):
+    token_budget: int | None = Field(None, ge=1)
+    """The most tokens in a forward pass; by default 65,536 on CUDA and 8,192 on a CPU."""
+    precision: Literal["auto", "fp32", "bf16"] = "auto"
+    """`auto` is bf16 where the hardware has it."""
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    """`auto` is CUDA where there is a GPU."""
+
+
+class TrainingSettings(HardwareSettings):
     batch: int = Field(64, ge=1)
     """Documents in a step, reached by accumulation."""
     epochs: float = Field(3.0, gt=0)
@@ -34,9 +43,3 @@ class TrainingSettings(SystemSettings):
     """Validate on a seeded sample of this size instead of the whole split."""
     patience: int = Field(10, ge=1)
     """Stop after this many validations with no gain in the last phase."""
-    token_budget: int | None = Field(None, ge=1)
-    """The most tokens in a forward pass; by default 65,536 on CUDA and 8,192 on a CPU."""
-    precision: Literal["auto", "fp32", "bf16"] = "auto"
-    """`auto` is bf16 where the hardware has it."""
-    device: Literal["auto", "cpu", "cuda"] = "auto"
-    """`auto` is CUDA where there is a GPU."""

@@ -124,7 +124,7 @@ class Trainer:
                     f"Scores became NaN by step {self.state.step}. Lower the learning rate."
                 )
             f1 = standard_values(evaluate(scores, documents, rule, self.job.profile))
-            spread = sum(each[np.isfinite(each)].std() for each in scores)
+            spread = sum(map(_spread, scores))
             sums += [*f1.sum(0), spread, len(documents)]
         *totals, count = ranks.summed(torch.tensor(sums, device=self.hardware.device)).tolist()
         means = {
@@ -171,3 +171,9 @@ class Trainer:
             validations=state.validations,
             cost=state.cost,
         )
+
+
+def _spread(scores: np.ndarray) -> float:
+    """A single pick shows no collapse."""
+    finite = scores[np.isfinite(scores)]
+    return finite.std() if len(finite) > 1 else 1.0

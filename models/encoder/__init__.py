@@ -1,9 +1,15 @@
-"""A Longformer, BERT or RoBERTa encoder over packed documents."""
+"""Pretrained text encoders over packed documents."""
 
-from harness.models.encoder.checkpoints import load_encoder, read_config, read_word_embeddings
+from harness.models.encoder.checkpoints import (
+    blank_encoder,
+    load_encoder,
+    read_config,
+    read_word_embeddings,
+    takes_our_attention,
+)
 from harness.models.encoder.config import EncoderConfig
 from harness.models.encoder.library import LibraryEncoder, to_library
-from harness.models.encoder.model import Encoder
+from harness.models.encoder.model import Encoder, PackedEncoder
 from harness.models.encoder.packing import Packed, pack
 
 __all__ = [
@@ -11,9 +17,12 @@ __all__ = [
     "EncoderConfig",
     "LibraryEncoder",
     "Packed",
+    "PackedEncoder",
+    "blank_encoder",
     "load_encoder",
     "pack",
     "read_config",
     "read_word_embeddings",
+    "takes_our_attention",
     "to_library",
 ]

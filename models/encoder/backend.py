@@ -14,6 +14,7 @@ from harness.models.encoder.flex import Flex
 from harness.models.encoder.packing import pack
 from harness.models.encoder.pattern import Kernel, Pattern, Spans
 from harness.models.encoder.tiled import Tiled
+from harness.models.encoder.whole import Whole
 from harness.models.fast_cpu import autocast_dtype
 
 FUSED_DEVICES = ("cuda",)
@@ -38,7 +39,12 @@ def _call_in_pieces(feed_forward: nn.Module, x: Tensor, attended: Tensor) -> Ten
     return torch.cat([*map(feed_forward, x.chunk(pieces), attended.chunk(pieces))])
 
 
-PORTABLE = Backend("tiled", Tiled, _call_in_pieces)
+def _portable_kernel(pattern: Pattern) -> Kernel:
+    is_on_a_cpu = pattern.spans.local_end.is_cpu
+    return Whole(pattern) if is_on_a_cpu and Whole.suits(pattern) else Tiled(pattern)
+
+
+PORTABLE = Backend("tiled", _portable_kernel, _call_in_pieces)
 
 
 def choose_backend(

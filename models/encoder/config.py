@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from harness.core.settings import Settings
 
-AttentionKind = Literal["global+local", "local", "all-global", "dense"]
+AttentionKind = Literal["global+local", "local", "all-global", "dense", "own"]
 Window = Annotated[int, Field(ge=2, multiple_of=2)]
 
 
@@ -30,7 +30,7 @@ class EncoderConfig(Settings):
     window: Window | tuple[Window, ...] = 512
     """The sliding window, half of it on each side: one for all layers, or one for each."""
     attention: AttentionKind = "global+local"
-    """Which tokens see which."""
+    """Which tokens see which. `own` is as the encoder was pretrained."""
     dropout: float = Field(0.1, ge=0, lt=1)
     """Dropout on the embeddings and on each sublayer's output."""
     attention_dropout: float = Field(0.0, ge=0, lt=1)
@@ -43,6 +43,12 @@ class EncoderConfig(Settings):
     """Added to the variance in layer normalisation."""
     extended: bool = False
     """The weights were pretrained with fewer positions, or without global attention."""
+    architecture: str = ""
+    """The `model_type` of the weights."""
+    rotary_bases: tuple[float, ...] = ()
+    """ModernBERT's, one for each layer."""
+    library: str = ""
+    """The `config.json` of an encoder that transformers computes."""
 
     @model_validator(mode="after")
     def _check_sizes(self) -> Self:

@@ -1,7 +1,9 @@
-"""The encoder: post-norm Transformer layers over the rows of a packed batch.
+"""Longformer, BERT and RoBERTa: post-norm Transformer layers over the rows of a packed batch.
 
 Shapes: n rows in all, m of them queries, width d, h heads of size s.
 """
+
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -105,14 +107,30 @@ class Layer(nn.Module):
         return backend.call(self.feed_forward, x, attended)
 
 
-class Encoder(nn.Module):
+class PackedEncoder(nn.Module):
+    """Every encoder's interface: a `Packed` in, and the marked tokens' final states out."""
+
+    words: nn.Embedding
+    segments: Any  # a module whose output is added to the words', or None
+
     def __init__(self, config: EncoderConfig) -> None:
         super().__init__()
         self.config = config
         self.backend = PORTABLE.name  # what the latest forward pass ran on
-        self.words = _embedding(config.vocabulary, config.width)
-        self.positions = _embedding(config.max_tokens, config.width)
-        self.segments = _embedding(config.token_types, config.width)
+        self.segments = None
+
+    def _run(self, layer: nn.Module, *inputs: object) -> Tensor:
+        if self.config.checkpointing and torch.is_grad_enabled():
+            return checkpoint(layer, *inputs, use_reentrant=False)
+        return layer(*inputs)
+
+
+class Encoder(PackedEncoder):
+    def __init__(self, config: EncoderConfig) -> None:
+        super().__init__(config)
+        self.words = embedding(config.vocabulary, config.width)
+        self.positions = embedding(config.max_tokens, config.width)
+        self.segments = embedding(config.token_types, config.width)
         self.norm = nn.LayerNorm(config.width, config.norm_epsilon)
         self.dropout = Dropout(config.dropout)
         self.layers = nn.ModuleList(
@@ -136,12 +154,7 @@ class Encoder(nn.Module):
             x = self._run(layer, x, None, {"local": local[window], "global": global_}, backend)
         return self._run(last_layer, x, packed.marks, {"local": last, "global": last}, backend)
 
-    def _run(self, layer: nn.Module, *inputs: object) -> Tensor:
-        if self.config.checkpointing and torch.is_grad_enabled():
-            return checkpoint(layer, *inputs, use_reentrant=False)
-        return layer(*inputs)
 
-
-def _embedding(count: int, width: int) -> nn.Embedding:
+def embedding(count: int, width: int) -> nn.Embedding:
     # Uniform, with BERT's spread: on the meta device a normal draw would import the compiler.
     return nn.Embedding(count, width, _weight=torch.empty(count, width).uniform_(-0.035, 0.035))

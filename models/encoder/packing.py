@@ -58,7 +58,7 @@ def pack(
     def pattern(queries: np.ndarray, window: int | None) -> Pattern:
         first, last = start[queries], end[queries]
         their_globals = len(local) + globals_before[first], len(local) + globals_before[last]
-        if window and config.attention != "dense":
+        if window and config.attention != "dense" and not config.library:
             first = np.maximum(first, queries - window // 2)
             last = np.minimum(last, queries + window // 2 + 1)
         spans = np.stack([locals_before[first], locals_before[last], *their_globals])

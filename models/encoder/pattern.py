@@ -46,6 +46,7 @@ class Pattern(NamedTuple):
     spans: Spans
     keys: int
     tiles: tuple[Tile, ...]
+    whole_documents: int  # how many there are, if each has queries that all see just all of it
 
     @property
     def queries(self) -> int:
@@ -78,4 +79,9 @@ def make_pattern(bounds: np.ndarray, documents: np.ndarray, keys: int) -> Patter
             cuts = (start + (end - start) * index // count for index in range(count + 1))
             tiles.extend(tile(*cut) for cut in pairwise(cuts))
     spans = Spans(*(torch.from_numpy(bound.astype(np.int32)) for bound in bounds))
-    return Pattern(spans, keys, tuple(tiles))
+    firsts = np.flatnonzero(np.diff(documents, prepend=-1))
+    sizes = np.diff(firsts, append=len(documents))
+    is_uniform = (bounds[:2] == np.repeat(bounds[:2, firsts], sizes, 1)).all()
+    edges = [*bounds[0, firsts], keys] == [0, *bounds[1, firsts]]
+    is_whole = is_uniform and edges and (bounds[2] == bounds[3]).all()
+    return Pattern(spans, keys, tuple(tiles), len(firsts) * bool(is_whole))

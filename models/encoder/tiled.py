@@ -4,6 +4,7 @@ The backward pass computes each tile's weights again, so no score outlives its t
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -19,7 +20,10 @@ class Tiled:
     def __init__(self, pattern: Pattern) -> None:
         self.pattern = pattern
         self.pairs = sum(tile.pairs for tile in pattern.tiles)
-        self.masks = [None if tile.is_full else self._mask(tile) for tile in pattern.tiles]
+
+    @cached_property
+    def masks(self) -> list[Tensor | None]:
+        return [None if tile.is_full else self._mask(tile) for tile in self.pattern.tiles]
 
     def __call__(self, q: Tensor, k: Tensor, v: Tensor, dropout: float) -> Tensor:
         seed = int(torch.randint(2**62, ())) if dropout else 0

@@ -17,7 +17,7 @@ from harness.data.stop_words import STOP_WORDS
 from harness.data.vocabulary import Vocabulary
 from harness.models.encoder import read_word_embeddings
 from harness.models.fast_cpu import Dropout
-from harness.models.pretrained import PretrainedSystem
+from harness.models.pretrained import TransferSystem
 from harness.models.settings import SMALL_ENCODER
 from harness.models.words.layout import Text, exceeds, places_in
 from harness.models.words.vector_files import TABLE, converted
@@ -99,7 +99,7 @@ class WordNetwork(Network):
         return self.dropout(self.pretrained(ids))
 
 
-class WordSystem(PretrainedSystem):
+class WordSystem(TransferSystem):
     @cached_property
     def vocabulary(self) -> Vocabulary:  # type: ignore[override]
         return Vocabulary(self._converted()) if self.settings.vectors else super().vocabulary

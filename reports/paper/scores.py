@@ -24,7 +24,8 @@ def combined(measured: Measured) -> Table:
 def same_decoder(measured: Measured) -> list[Table]:
     """Table 3: the paper's five systems, their variants, and systems that it does not know."""
     corpus = measured.main
-    others = {*published.COMBINED, *published.CONTROLS} - set(published.SAME_DECODER)
+    others = {*published.COMBINED, *published.CONTROLS, *published.OMITTED}
+    others -= set(published.SAME_DECODER)
     names = [
         name
         for name in corpus.in_order(published.SAME_DECODER)

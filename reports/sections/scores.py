@@ -54,9 +54,8 @@ def further(measured: Measured) -> list[Table]:
     table = _table(measured, "metrics", "Further metrics", subsets, metrics)
     own = measured.metrics[len(STANDARD) :]
     lower = ", ".join(metric.name for metric in own if metric.lower_is_better)
-    signed = "".join(f"|{metric.name}:{metric.signature}" for metric in own if metric.signature)
     notes = [*table.notes, *[f"Lower is better in {lower}."] * bool(lower)]
-    return [replace(table, notes=notes, signature=table.signature + signed)]
+    return [replace(table, notes=notes, signature=table.signature + cells.signed(own))]
 
 
 def seeds(measured: Measured) -> list[Table]:

@@ -1,9 +1,9 @@
-"""Lead, the random control, the oracle, LexRank, SumBasic and KLSum."""
+"""Lead, the random control, the oracle, LexRank, TextRank, SumBasic and KLSum."""
 
 import math
 from collections import Counter
 from fractions import Fraction
-from itertools import chain
+from itertools import chain, combinations
 
 import networkx as nx
 import numpy as np
@@ -17,12 +17,13 @@ from harness.baselines.lexrank import LexRank
 from harness.baselines.oracle import Oracle
 from harness.baselines.random_control import RandomControl
 from harness.baselines.sumbasic import SumBasic
+from harness.baselines.textrank import TextRank
 from harness.core.documents import Documents
 from harness.core.selection import select
 from harness.core.settings import SystemSettings
 from harness.metrics.rouge import tokenize, tokenize_references
 
-SYSTEMS = [Lead, RandomControl, Oracle, LexRank, SumBasic, KLSum]
+SYSTEMS = [Lead, RandomControl, Oracle, LexRank, TextRank, SumBasic, KLSum]
 
 
 def documents_of(articles, references=None):
@@ -84,7 +85,7 @@ def test_an_article_of_5000_sentences(system):
     assert picked(system, [article])[0]
 
 
-@pytest.mark.parametrize("system", [Lead, LexRank, SumBasic, KLSum])
+@pytest.mark.parametrize("system", [Lead, LexRank, TextRank, SumBasic, KLSum])
 def test_ties_go_to_the_earlier_sentence(system):
     assert picked(system, [["Cats purr loudly.", "Loudly purr cats."] * 3]) == [[0, 1, 2]]
 
@@ -210,3 +211,16 @@ def test_lexrank_worked_example():
     article = ["cats", "cats dogs", "dogs"]
     ranks = LexRank(LexRank.Settings()).score(documents_of([article]), 3)[0]
     assert_allclose(ranks, np.array([40, 57, 40]) / 137)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_textrank_is_pagerank_over_shared_words(seed):
+    articles = random_articles(seed)
+    found = TextRank(TextRank.Settings()).score(documents_of(articles), 3)
+    for article, scores in zip(articles, found, strict=True):
+        graph = nx.empty_graph(len(article))
+        for (i, one), (j, other) in combinations(enumerate(map(str.split, article)), 2):
+            if (shared := len({*one} & {*other})) and len(one) * len(other) > 1:
+                graph.add_edge(i, j, weight=shared / (math.log(len(one)) + math.log(len(other))))
+        expected = nx.pagerank(graph, tol=1e-12, max_iter=1000)
+        assert_allclose(scores, [*expected.values()], atol=1e-6)

@@ -18,7 +18,7 @@ NAMES = ["nn-se", "refresh", "banditsum", "dqn", "hssas", "hsasrl", "bert-extr",
 
 def make_system(name, scale, changes):
     """With its settings of selection, which a run keeps from it."""
-    spec = Spec.resolve(name, SYSTEMS[name], scale, changes)
+    spec = Spec.checked(name, SYSTEMS[name], scale, changes)
     system = spec.make()
     system.settings = spec.cls.Settings(**spec.settings)
     return system
@@ -52,8 +52,7 @@ def documents_of(system, rows):
     plain = Documents(table)
     picks = rouge.greedy_oracle(plain.words, plain.reference_words, system.settings.label_sentences)
     oracle = pa.array([row[row >= 0] for row in picks], pa.list_(pa.int64()))
-    table = table.append_column("subwords", system.vocabulary.encode(plain))
-    return Documents(table.append_column("oracle", oracle))
+    return system.vocabulary.attached(Documents(table.append_column("oracle", oracle)))
 
 
 def fit(system, documents, folder, **options):

@@ -1,4 +1,4 @@
-"""LexRank, SumBasic and KLSum against sumy, both from sentences to chosen sentences.
+"""LexRank, TextRank, SumBasic and KLSum against sumy, both from sentences to chosen sentences.
 
 sumy's methods differ in detail, so the summaries are not compared. It gets its quickest set-up: a
 regular expression for words, and no stemmer. Ours tokenizes and stems afresh in each round.
@@ -8,14 +8,18 @@ import re
 
 import pyarrow as pa
 import pytest
+from summa import summarizer as summa
+from summa.syntactic_unit import SyntacticUnit
 from sumy.models.dom import ObjectDocumentModel, Paragraph, Sentence
 from sumy.summarizers.kl import KLSummarizer
 from sumy.summarizers.lex_rank import LexRankSummarizer
 from sumy.summarizers.sum_basic import SumBasicSummarizer
+from sumy.summarizers.text_rank import TextRankSummarizer
 
 from harness.baselines.klsum import KLSum
 from harness.baselines.lexrank import LexRank
 from harness.baselines.sumbasic import SumBasic
+from harness.baselines.textrank import TextRank
 from harness.core.documents import Documents
 from harness.core.selection import select_all
 from harness.data.stop_words import STOP_WORDS
@@ -39,10 +43,23 @@ def sumy(system, articles):
     return [summarizer(ObjectDocumentModel([paragraph]), 3) for paragraph in paragraphs]
 
 
+def summa_ranks(article):
+    """Its own steps after splitting, on words made as for sumy."""
+    words = ([w for w in Words.to_words(text.lower()) if w not in STOP_WORDS] for text in article)
+    units = [*map(SyntacticUnit, article, map(" ".join, words))]
+    graph = summa._build_graph([unit.token for unit in units])
+    summa._set_graph_edge_weights(graph)
+    summa._remove_unreachable_nodes(graph)
+    summa._add_scores_to_sentences(units, summa._pagerank(graph) if graph.nodes() else {})
+    return sorted(units, key=lambda unit: -unit.score)[:3]
+
+
 def compare(benchmark, real_articles, side, system, peer):
     articles = [sentences for sentences, _ in real_articles[::4]]
     if side == "ours":
         summaries = benchmark.pedantic(ours, (system, articles), rounds=20, warmup_rounds=1)
+    elif side == "summa":
+        summaries = benchmark.pedantic(lambda: [*map(summa_ranks, articles)], rounds=3)
     else:
         rounds = 1 if peer is KLSummarizer else 3
         summaries = benchmark.pedantic(sumy, (peer, articles), rounds=rounds)
@@ -68,3 +85,9 @@ def test_sumbasic(benchmark, real_articles, side):
 @pytest.mark.benchmark(group="klsum")
 def test_klsum(benchmark, real_articles, side):
     compare(benchmark, real_articles, side, KLSum, KLSummarizer)
+
+
+@pytest.mark.parametrize("side", ["ours", "sumy", "summa"])
+@pytest.mark.benchmark(group="textrank")
+def test_textrank(benchmark, real_articles, side):
+    compare(benchmark, real_articles, side, TextRank, TextRankSummarizer)

@@ -11,6 +11,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+import harness
+from tests.pins import unpacked
+from tests.support import sample_rows
+
 COMMIT = "a" * 40
 
 
@@ -68,3 +72,26 @@ def test_cached_weights_do_not_imply_a_cached_tokenizer(hub, tiny_encoder):
     )
     assert listing == "config.json model.safetensors vocab.txt"
     assert hub.asked.count("model.safetensors") == 1
+
+
+def test_an_unusable_encoder_is_refused_before_its_weights_are_fetched(hub, tiny_encoder):
+    shutil.copytree(tiny_encoder, hub.served)
+    config = {"model_type": "mine", "auto_map": {"AutoModel": "mine.Mine"}}
+    (hub.served / "config.json").write_text(json.dumps(config))
+    (hub.served / "mine.py").write_text("print('It ran.')")
+    said = hub(
+        "import harness; settings = {'encoder': 'me/it'}\n"
+        "try: harness.run_suite(scale='demo', systems=['bertsumext'], settings=settings)\n"
+        "except harness.InputError as error: print(error)"
+    )
+    assert said.endswith("needs code of its own, which is never run. Choose another encoder.")
+    assert not {"model.safetensors", "mine.py"} & set(hub.asked)
+
+
+def test_a_checkpoint_comes_from_the_hub(hub, tmp_path):
+    trainings = unpacked(2, tmp_path).glob("**/trainings/nn-se-*/checkpoint")
+    shutil.copytree(next(trainings), hub.served)
+    text = sample_rows()[0]["article"]
+    indices = hub(f"import harness; print(harness.summarize({text!r}, checkpoint='me/it').indices)")
+    assert indices == str(harness.summarize(text, checkpoint=hub.served).indices)
+    assert "model.safetensors" in hub.asked

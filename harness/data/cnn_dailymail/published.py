@@ -14,6 +14,7 @@ PROPOSED = "long-trans-extr"
 RIVAL = "bertsumext"
 ORACLE = "oracle"
 CONTROLS = ("random", LEAD_3, LEAD)
+OMITTED = ("textrank", "pacsum", "matchsum")  # baselines that the paper does not compare
 
 # Table 1: training, validation and test documents.
 SPLITS = {
@@ -38,6 +39,7 @@ COMBINED: dict[str, Rouge] = {
     "hsg": (42.95, 19.76, 39.23),
     RIVAL: (43.25, 20.24, 39.63),
     PROPOSED: (43.78, 19.83, 39.71),
+    "matchsum": (44.41, 20.86, 40.55),  # from Zhong et al. (2020)
     ORACLE: (52.59, 31.24, 48.87),  # from Liu and Lapata (2019)
 }
 
@@ -91,6 +93,8 @@ COMBINED_NOTES = (
     "The paper quotes its rivals from work with other preprocessing and scorers. "
     "Published hsg and bertsumext use trigram blocking, and hssas anonymized text. "
     "The published nn-se is from Table 3, and the oracle from Liu and Lapata (2019).",
+    "The paper omits textrank, pacsum and matchsum. The published matchsum, which is above the "
+    "paper's model, is from Zhong et al. (2020).",
 )
 SAME_DECODER_NOTES = ("The paper gives bert-extr's ROUGE-L as 37.5 here and 37.75 in Table 2.",)
 BY_PUBLISHER_NOTES = {

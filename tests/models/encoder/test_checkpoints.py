@@ -110,8 +110,8 @@ def test_a_config_and_a_state_rebuild_the_encoder(tmp_path):
     ("edit", "message"),
     [
         ({"model_type": "gpt2"}, "model_type 'gpt2'"),
-        ({"hidden_act": "relu"}, "hidden_act 'relu'"),
-        ({"position_embedding_type": "relative_key"}, "relative_key"),
+        ({"model_type": "mine", "auto_map": {"AutoModel": "mine.Mine"}}, "never run"),
+        ({"model_type": "vit"}, "not that of a text encoder"),
         ({"hidden_size": None}, "hidden_size"),
         ({"intermediate_size": 64}, "has shape"),
         ({"num_hidden_layers": 3}, "lack encoder.layer.2"),
