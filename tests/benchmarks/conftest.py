@@ -7,7 +7,7 @@ def pytest_terminal_summary(terminalreporter, config):
     cases = sorted(config._benchmarksession.benchmarks, key=lambda case: case.group or "")
     for group, members in groupby(cases, lambda case: case.group):
         members = [case for case in members if case.stats.data]
-        ours = next((case for case in members if case.name.endswith("[ours]")), None)
+        ours = next((case for case in members if case.name.endswith("ours]")), None)
         for case in members:
             ratio = f" {case.stats.min / ours.stats.min:.2f}x" if ours and case is not ours else ""
             extra = "".join(f" {name}={_short(value)}" for name, value in case.extra_info.items())

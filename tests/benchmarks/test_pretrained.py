@@ -1,6 +1,5 @@
 """ModernBERT and BERTScore against their packages, on real weights, which are downloaded."""
 
-
 import bert_score
 import numpy as np
 import pytest
@@ -12,7 +11,7 @@ from transformers import AutoModel
 from harness.core.hub import model_folder
 from harness.data.vocabulary import Vocabulary
 from harness.metrics.bertscore import BertScore
-from harness.models.encoder import load_encoder
+from harness.models.encoder import load_encoder, pack
 from tests.benchmarks.encoder_workload import (
     DEVICE,
     ON_GPU,
@@ -22,7 +21,7 @@ from tests.benchmarks.encoder_workload import (
     fastest,
     spread,
 )
-from tests.models.encoder.test_architectures import assert_modernbert_is_the_librarys
+from tests.models.encoder.test_architectures import assert_modernbert_is_the_librarys, one_by_one
 
 MODERNBERT = "answerdotai/ModernBERT-base"
 
@@ -54,7 +53,12 @@ def test_modernbert_equals_transformers_on_the_real_weights(real_articles):
     vocabulary = Vocabulary.of_encoder(folder)
     documents = [framed(sentences, vocabulary) for sentences, _ in real_articles[:2]]
     model = AutoModel.from_pretrained(folder, attn_implementation="sdpa")
-    assert_modernbert_is_the_librarys(folder, model, *zip(*documents, strict=True))
+    batch, encoder = [*zip(*documents, strict=True)], load_encoder(folder).eval()
+    with torch.no_grad():
+        output, expected = encoder(pack(*batch, encoder.config)), one_by_one(model, *batch)
+    torch.testing.assert_close(output, expected, atol=1e-4, rtol=1e-4)
+    # In fp32, transformers' own two kinds of attention give gradients that differ by 3e-3.
+    assert_modernbert_is_the_librarys(folder, model.double(), *batch)
 
 
 @pytest.mark.parametrize("side", ["transformers", "ours"])

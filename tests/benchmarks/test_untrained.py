@@ -47,7 +47,7 @@ def summa_ranks(article):
     """Its own steps after splitting, on words made as for sumy."""
     words = ([w for w in Words.to_words(text.lower()) if w not in STOP_WORDS] for text in article)
     units = [*map(SyntacticUnit, article, map(" ".join, words))]
-    graph = summa._build_graph([unit.token for unit in units])
+    graph = summa._build_graph([unit.token for unit in units if unit.token])
     summa._set_graph_edge_weights(graph)
     summa._remove_unreachable_nodes(graph)
     summa._add_scores_to_sentences(units, summa._pagerank(graph) if graph.nodes() else {})

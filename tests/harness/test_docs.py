@@ -9,7 +9,7 @@ import pytest
 from harness.run.options import RunOptions
 from harness.run.specs import specs_of
 from harness.run.suite import load_suite
-from tests.support import harness, results_in
+from tests.support import harness, invoke, results_in
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -47,3 +47,12 @@ def test_the_suite():
     *_, variant = specs_of(load_suite("mine.toml"), RunOptions(), "demo", 3)
     assert variant.name == "long-trans-extr+deep"
     assert (variant.settings["depth"], variant.settings["max_tokens"]) == (6, 1024)
+
+
+def test_the_metrics():
+    Path("length.py").write_text(examples("metrics.md", "python")[0])
+    for line in "".join(examples("metrics.md", "sh")).splitlines():
+        invoke(*shlex.split(line, comments=True)[1:])
+    row = results_in(Path("runs/first"))["lexrank", "cnn"]
+    assert row["metrics"].keys() == {"redundancy", "rouge3", "rouge1-at-length", "length"}
+    assert row["metrics"]["length"] == pytest.approx(row["summary_words"])

@@ -120,3 +120,22 @@ def test_files_that_are_newer_or_not_ours_are_left_alone(bench, name, content, m
     with pytest.raises(InputError, match=message):
         bench.study(2, SKILLS)
     assert (bench.out / name).read_text() == content
+
+
+def test_a_metric_is_the_objective_in_its_own_direction(bench):
+    with (bench.folder / "dial.py").open("a") as plugin:
+        plugin.write(
+            "class Hits(harness.Metric):\n"
+            "    name, lower_is_better = 'hits', True\n"
+            "    def score(self, summaries, references, articles):\n"
+            "        return [r[0][0] in s for s, r in zip(summaries, references)]\n"
+        )
+    space = "grid = true\n[space]\nskill = [1.0, 0.0, 0.5]"
+    study = bench.study(4, space, {"metrics": ["hits"]})
+    assert {t.settings["skill"]: t.judged for t in study.trials} == {
+        0.25: 0.25,
+        1: 1,
+        0: 0,
+        0.5: 0.5,
+    }
+    assert bench.calls("test") == [0]

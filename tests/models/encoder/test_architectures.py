@@ -66,7 +66,7 @@ def test_outputs_are_the_librarys_whatever_the_companions(kind, tmp_path):
 
 
 def assert_modernbert_is_the_librarys(folder, model, documents, marks, **changes):
-    encoder = load_encoder(folder, dropout=0, **changes)
+    encoder = load_encoder(folder, dropout=0, **changes).to(model.dtype)
     output, gradients = output_and_gradients(encoder, pack(documents, marks, encoder.config))
     model.zero_grad()
     expected = one_by_one(model, documents, marks)
