@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+CUDA_VENV ?= .venv-cuda
 
-.PHONY: demo test lint bench gpu-check
+.PHONY: demo test lint bench gpu-check cuda-check
 
 demo: .venv/installed
 	$(BIN)/harness run --suite paper-tables --scale demo
@@ -21,6 +22,15 @@ bench: .venv/installed-dev
 gpu-check: .venv/installed-dev
 	HF_HUB_OFFLINE=1 $(BIN)/pytest -q -s tests/models/encoder/test_backend.py tests/gpu \
 		tests/benchmarks/test_encoder.py -k "not fp32"
+
+# It needs torch's CUDA build, of several GB, so it has an environment of its own.
+cuda-check: $(CUDA_VENV)/installed
+	TRITON_INTERPRET=1 $(CUDA_VENV)/bin/pytest -q -s tests/cuda
+
+$(CUDA_VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(CUDA_VENV)
+	$(CUDA_VENV)/bin/pip install -q torch==2.14.1 -e ".[dev]"
+	touch $@
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -57,7 +57,7 @@ class PacSum(PretrainedSystem):
     @cached_property
     def encoder(self) -> PackedEncoder:
         encoder = load_encoder(model_folder(self.settings.encoder), attention="own")
-        return encoder.eval().to(self.hardware.device)
+        return encoder.eval().to(self.hardware.place)
 
     def resolve(self, explicit: Collection[str]) -> dict[str, Any]:
         return {"precision": self.hardware.precision}
@@ -66,7 +66,7 @@ class PacSum(PretrainedSystem):
         """(sentences, width) for each document, of unit length."""
         marks, subwords = self.vocabulary.special_ids, documents.subwords
         texts = [between_marks(each, marks, self._most) for text in subwords for each in text]
-        means = torch.empty(len(texts), self.encoder.config.width, device=self.hardware.device)
+        means = torch.empty(len(texts), self.encoder.config.width, device=self.hardware.place)
         for number, states in token_states(self.encoder, self.hardware, texts):
             means[number] = states.mean(0)
         return np.split(F.normalize(means).cpu().numpy(), subwords.document_starts[1:-1])

@@ -12,7 +12,7 @@ from harness.core.errors import Failed, InputError
 from harness.core.files import cache_folder
 from harness.core.processes import world_size
 from harness.core.progress import Advance, Listener, ignore
-from harness.measure.machine import usable_gpus
+from harness.measure.gpus import usable_gpus
 from harness.run.options import RunOptions
 from harness.run.pool import Pool, workers_for
 from harness.studies.locks import FolderLocks
@@ -51,7 +51,7 @@ def _devices(study: Study, workers: int | None) -> ExitStack:
     """A trial whose cost is an objective has a device to itself. Ray sees to that on its own."""
     if not study.space.cost or study.options.ray:
         return ExitStack()
-    devices = usable_gpus() or ["cpu"]
+    devices = [gpu.uuid for gpu in usable_gpus()] or ["cpu"]
     why = f"A trial whose {study.space.cost} is measured needs a device to itself"
     if (workers or 1) > len(devices):
         raise InputError(f"{why}. Give --workers at most {len(devices)}, or use --ray.")

@@ -1,6 +1,5 @@
 """What the work ran on."""
 
-import os
 import platform
 import re
 from functools import cache
@@ -8,7 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from harness.core.processes import core_count
-from harness.measure.nvml import gpu_names
+from harness.measure.gpus import usable_gpus
 
 _LIBRARIES = ("harness", "torch", "transformers", "numpy", "numba", "nupunkt")
 
@@ -20,17 +19,8 @@ def cpu_name() -> str:
     return f"{model[1] if model else platform.machine()}, {core_count()} cores"
 
 
-def usable_gpus() -> list[str]:
-    """A CUDA_VISIBLE_DEVICES value for each GPU that torch can use, found without importing it."""
-    present = [] if version("torch").endswith("+cpu") else list(gpu_names())
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    if visible is None or not present:
-        return present
-    return [name for name in visible.split(",") if name and not name.startswith("-")]
-
-
 def hardware_name() -> str:
-    return ", ".join([cpu_name(), *sorted(set(gpu_names().values()) if usable_gpus() else [])])
+    return ", ".join([cpu_name(), *sorted({gpu.name for gpu in usable_gpus()})])
 
 
 def environment() -> dict[str, str]:

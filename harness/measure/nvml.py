@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import pynvml
@@ -13,14 +14,15 @@ NVML_FIGURES = ("nvml_peak_mib", "utilisation_percent", "energy_joules")
 _POLL_SECONDS = 0.1
 
 
-def gpu_names() -> dict[str, str]:
-    """By UUID, all the machine's GPUs, whether or not this process may see them."""
-    try:
+def gpu_names() -> list[str]:
+    """All the machine's GPUs that this user may open, whatever CUDA_VISIBLE_DEVICES says."""
+    names = []
+    with suppress(pynvml.NVMLError):
         pynvml.nvmlInit()
-        handles = map(pynvml.nvmlDeviceGetHandleByIndex, range(pynvml.nvmlDeviceGetCount()))
-        return {pynvml.nvmlDeviceGetUUID(h): pynvml.nvmlDeviceGetName(h) for h in handles}
-    except pynvml.NVMLError:
-        return {}
+        for index in range(pynvml.nvmlDeviceGetCount()):
+            with suppress(pynvml.NVMLError):
+                names.append(pynvml.nvmlDeviceGetName(pynvml.nvmlDeviceGetHandleByIndex(index)))
+    return names
 
 
 class NvmlMonitor:

@@ -89,7 +89,7 @@ class BertScore(Metric):
     @cached_property
     def _encoder(self) -> PackedEncoder:
         encoder = load_encoder(model_folder(self.model), attention="own", layers=self.layer)
-        return encoder.eval().to(self._hardware.device)
+        return encoder.eval().to(self._hardware.place)
 
     def _states(self, texts: list[str]) -> dict[str, Tensor]:
         """Of unit length. Each distinct text is encoded once."""

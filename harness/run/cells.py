@@ -59,7 +59,7 @@ def trained(task: TrainTask, pool: Pool, listener: Listener) -> Training:
             task.base, pool, lambda event: listener(event) if isinstance(event, Advance) else None
         )
     # Two jobs may want one training. Each rank has a lock of its own, as all take part.
-    with FileLock(task.folder.with_name(f".{task.folder.name}-{rank()}.lock")):
+    with FileLock(task.folder.parent.with_name("locks") / f"{task.folder.name}-{rank()}"):
         return task.finished() or pool.run(task, listener)
 
 

@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar
 from harness.core.errors import Failed, Stopped, reason_of
 from harness.core.processes import threads_each, world_size
 from harness.core.progress import Listener, ignore
-from harness.measure.machine import usable_gpus
+from harness.measure.gpus import usable_gpus
 from harness.run.tasks import Task
 from harness.run.worker import LocalWorker, Outcome, Worker
 
@@ -22,7 +22,7 @@ def workers_for(ray: str | None, count: int | None = None) -> list[Worker]:
         from harness.run.cluster import ray_workers
 
         return ray_workers(ray, count)
-    gpus: list[str | None] = [*usable_gpus()] if world_size() == 1 else []
+    gpus: list[str | None] = [gpu.visible_as for gpu in usable_gpus() if world_size() == 1]
     gpus = gpus or [None]
     count = count or len(gpus)
     return [LocalWorker(gpus[index % len(gpus)], threads_each(count)) for index in range(count)]

@@ -8,7 +8,7 @@ from harness.core.progress import Listener
 from harness.data.corpus import Corpus
 from harness.data.sentences import splitter_name
 from harness.data.sources import CNN_DAILYMAIL, SAMPLE, SPLITS, SplitName
-from harness.measure.machine import usable_gpus
+from harness.measure.gpus import gpu_warnings, usable_gpus
 from harness.run.options import RunOptions, Scale
 from harness.store.records import Data, SplitSummary
 
@@ -16,13 +16,13 @@ _SMALL_LIMIT = 5_000
 
 
 def scale_of(options: RunOptions, listener: Listener) -> Scale:
+    for warning in gpu_warnings():
+        listener(warning)
     if options.scale:
         return options.scale
     gpu = bool(usable_gpus())
     scale: Scale = "paper" if gpu else "small"
-    listener(
-        f"No --scale was given and there is {'a' if gpu else 'no'} CUDA GPU: the scale is {scale}."
-    )
+    listener(f"No --scale was given and there is {'a' if gpu else 'no'} usable GPU: it is {scale}.")
     return scale
 
 

@@ -156,9 +156,9 @@ class AttentionCost(BaseModel):
 
     mode: AttentionMode
     length: int | None  # tokens a document; None for the corpus's own articles
-    status: Literal["done", "failed"] = "done"
+    status: Literal["done", "failed", "too large"] = "done"  # the last is a finding
     reason: str = ""
-    documents: int = 0  # in the one micro-batch of a step
+    documents: int = 0  # on average, in the one micro-batch of a step
     tokens: int = 0
     step_seconds: list[float] = []  # each timed step, after warming up
     hours_per_epoch: float | None = None  # projected; only where `length` is None

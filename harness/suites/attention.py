@@ -20,7 +20,7 @@ LENGTHS = (512, 1024, 2048, 4096)
 EPOCH_DOCUMENTS = 287_113  # CNN/DailyMail's training split
 _TIMED_STEPS = {"demo": 3, "small": 5, "paper": 10}
 _RECORD = "attention.json"
-_VERSION = 1  # of the measurement
+_VERSION = 2  # of the measurement
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ def timed_step(stepper: Stepper, number: int, phase: Phase, documents: Documents
 
 def estimate(network: Network, hardware: Hardware, job: Fit, seed: int) -> Timing:
     schedule = Schedule(network.settings, network.opening(), len(job.train))
-    stepper = Stepper(network.to(hardware.device), hardware, seed)
+    stepper = Stepper(network.to(hardware.place), hardware, seed)
 
     def documents(step: int, count: int) -> Documents:
         return job.train.take(rows_of_step(step, count, len(job.train), seed))

@@ -8,6 +8,8 @@ from typing import Any, Self
 import torch
 
 from harness.core.errors import InputError
+from harness.core.processes import local_rank
+from harness.measure.gpus import seen_by
 from harness.training.settings import HardwareSettings
 
 _TOKEN_BUDGETS = {"cuda": 65_536, "cpu": 8_192}
@@ -18,18 +20,30 @@ class Hardware:
     device: str
     precision: str
     token_budget: int
+    index: int = 0  # of the GPU
 
     @classmethod
     def choose(cls, settings: HardwareSettings) -> Self:
-        device: str = settings.device
-        if device == "auto":
-            device = "cuda" if torch.cuda.is_available() else "cpu"
-        elif device == "cuda" and not torch.cuda.is_available():
-            raise InputError("torch finds no CUDA GPU. Install a CUDA build, or --set device=cpu.")
+        gpus = [] if settings.device == "cpu" else seen_by(torch.cuda)
+        usable = [gpu.index for gpu in gpus if not gpu.fault]
+        if settings.device == "cuda" and not usable:
+            why = gpus[0].fault if gpus else "torch finds no CUDA GPU. Install a CUDA build."
+            raise InputError(f"device=cuda cannot be had: {why} Or --set device=cpu.")
+        place = local_rank()
+        if usable and place >= len(usable):
+            raise InputError(
+                f"There are more ranks than the {len(usable)} usable GPUs. Start fewer."
+            )
+        device, index = ("cuda", usable[place]) if usable else ("cpu", 0)
         precision: str = settings.precision
         if precision == "auto":
-            precision = "bf16" if _has_bf16(device) else "fp32"
-        return cls(device, precision, settings.token_budget or _TOKEN_BUDGETS[device])
+            precision = "bf16" if _has_bf16(device, index) else "fp32"
+        return cls(device, precision, settings.token_budget or _TOKEN_BUDGETS[device], index)
+
+    @property
+    def place(self) -> torch.device:
+        """With its index, as "cuda" alone is GPU 0 in every new thread."""
+        return torch.device("cuda", self.index) if self.device == "cuda" else torch.device("cpu")
 
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device, torch.bfloat16, enabled=self.precision == "bf16")
@@ -43,7 +57,8 @@ class Hardware:
         """Start copying a batch's tensors to the device, without waiting for it."""
         if self.device == "cpu":
             return batch
-        return map_tensors(batch, lambda t: t.pin_memory().to(self.device, non_blocking=True))
+        with torch.cuda.device(self.place):  # pinning would otherwise open a context on GPU 0
+            return map_tensors(batch, lambda t: t.pin_memory().to(self.place, non_blocking=True))
 
 
 def map_tensors(value: Any, change: Callable[[torch.Tensor], torch.Tensor]) -> Any:
@@ -60,7 +75,7 @@ def map_tensors(value: Any, change: Callable[[torch.Tensor], torch.Tensor]) -> A
     return value
 
 
-def _has_bf16(device: str) -> bool:
+def _has_bf16(device: str, index: int) -> bool:
     if device == "cuda":
-        return torch.cuda.get_device_capability()[0] >= 8
+        return torch.cuda.get_device_capability(index)[0] >= 8
     return torch.cpu._is_avx512_bf16_supported()

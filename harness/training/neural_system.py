@@ -49,7 +49,7 @@ class NeuralSystem(System):
         self.network = self.build(blank=False)
 
     def fit(self, job: Fit) -> Training:
-        ranks.join(self.hardware.device, job.folder.name)
+        ranks.join(self.hardware.place, job.folder.name)
         self.create()
         self.network.shared = job.shared
         training, best = Trainer(self.network, self.hardware, job, self.seed).run()
@@ -68,7 +68,7 @@ class NeuralSystem(System):
     def load(self, checkpoint: Path) -> None:
         self.network = self.build(blank=True)
         self.network.load_state_dict(load_file(checkpoint / WEIGHTS))
-        self.network.to(self.hardware.device)
+        self.network.to(self.hardware.place)
 
     def score(self, documents: Documents, picks: int) -> list[Scores]:
         return predict(self.network, self.hardware, documents, picks, self.hardware.token_budget)

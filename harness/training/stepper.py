@@ -44,7 +44,11 @@ class _Objective(nn.Module):
 
 
 class Stepper:
-    def __init__(self, network: Network, hardware: Hardware, seed: int) -> None:
+    def __init__(
+        self, network: Network, hardware: Hardware, seed: int, divides: bool = True
+    ) -> None:
+        """If it `divides`, a step that runs out of memory is taken in smaller passes."""
+        self.divides = divides and world_size() == 1  # other ranks would wait for ever
         self.network = network
         self.hardware = hardware
         self.seed = seed
@@ -96,8 +100,7 @@ class Stepper:
                 loss = self._accumulate(step)
                 break
             except torch.OutOfMemoryError:
-                # Other ranks would wait for ever, and one document cannot be divided.
-                if world_size() > 1 or len(step.passes) == len(step.documents):
+                if not self.divides or len(step.passes) == len(step.documents):
                     raise
                 self.token_budget = min(self.token_budget, step.tokens) // 2
                 log.warning("Out of memory: the token budget is now %d", self.token_budget)
@@ -113,7 +116,7 @@ class Stepper:
             np.random.SeedSequence([self.seed, step.number, rank()]).generate_state(1)[0]
         )
         self.network.zero_grad()
-        total = torch.zeros((), device=self.hardware.device)
+        total = torch.zeros((), device=self.hardware.place)
         for index, batch in enumerate(step.passes, 1):
             defer = index < len(step.passes) and world_size() > 1
             with self._objective.no_sync() if defer else nullcontext():  # type: ignore[operator]

@@ -38,7 +38,7 @@ class Trainer:
         self.network, self.hardware, self.job, self.seed = network, hardware, job, seed
         self.settings = network.settings
         self.schedule = Schedule(self.settings, network.opening(), len(job.train))
-        self.stepper = Stepper(network.to(hardware.device), hardware, seed)
+        self.stepper = Stepper(network.to(hardware.place), hardware, seed)
         self.snapshots = Snapshots(job.snapshots)
         self.state = self.snapshots.latest() or State(token_budget=hardware.token_budget)
         self._resumed = self.state.model_copy()
@@ -56,7 +56,7 @@ class Trainer:
         self._follow_execution()
         with Meter(self.hardware.cuda) as meter, stop_requests() as stop:
             self._saved_at = time.monotonic()
-            losses = torch.tensor(state.loss_sum, device=self.hardware.device)
+            losses = torch.tensor(state.loss_sum, device=self.hardware.place)
             for step in prefetched(self._collate, range(state.step, self.schedule.steps)):
                 if self._out_of_patience():
                     break
@@ -126,7 +126,7 @@ class Trainer:
             f1 = standard_values(evaluate(scores, documents, rule, self.job.profile))
             spread = sum(map(_spread, scores))
             sums += [*f1.sum(0), spread, len(documents)]
-        *totals, count = ranks.summed(torch.tensor(sums, device=self.hardware.device)).tolist()
+        *totals, count = ranks.summed(torch.tensor(sums, device=self.hardware.place)).tolist()
         means = {
             name: total / count
             for name, total in zip((*STANDARD, "score_spread"), totals, strict=True)

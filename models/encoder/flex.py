@@ -7,8 +7,9 @@ from torch import Tensor
 from torch.nn import functional as F
 from torch.nn.attention.flex_attention import BlockMask, flex_attention
 
-from harness.models.encoder.compiling import compiled
+from harness.models.encoder.compiling import Compiled
 from harness.models.encoder.pattern import Pattern, Spans, sees
+from harness.models.encoder.tiled import Tiled
 
 BLOCK = 128
 # Shorter inputs are padded, as one block or less would be compiled as a case of its own.
@@ -31,8 +32,19 @@ class Flex:
     def __call__(self, q: Tensor, k: Tensor, v: Tensor, dropout: float) -> Tensor:
         if dropout:
             raise ValueError("FlexAttention has no dropout.")
-        by_head = (_padded(rows)[None].transpose(1, 2) for rows in (q, k, v))
-        output = compiled(_attend)(*by_head, self.spans, self.tables).transpose(1, 2).squeeze(0)
+        inputs = [_padded(rows)[None].transpose(1, 2) for rows in (q, k, v)]
+
+        def portable() -> Tensor:
+            """In fp32, as in bf16 it rounds more than the kernel does."""
+            rows = [
+                padded[0].transpose(0, 1)[: len(own)].float()
+                for padded, own in zip(inputs, (q, k, v), strict=True)
+            ]
+            output = Tiled(self.pattern)(rows[0], rows[1], rows[2], 0.0)
+            return _padded(output)[None].transpose(1, 2)
+
+        output = ATTEND((*inputs, self.spans, self.tables), portable, inputs)
+        output = output.transpose(1, 2).squeeze(0)
         return output if len(output) == len(q) else output[: len(q)]
 
 
@@ -73,3 +85,6 @@ def _attend(q: Tensor, k: Tensor, v: Tensor, spans: Spans, tables: dict[str, Any
         mask_mod=lambda batch, head, query, key: sees(spans, query, key),
     )
     return flex_attention(q, k, v, block_mask=mask)
+
+
+ATTEND = Compiled("FlexAttention", _attend)

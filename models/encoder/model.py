@@ -3,6 +3,7 @@
 Shapes: n rows in all, m of them queries, width d, h heads of size s.
 """
 
+from contextlib import suppress
 from typing import Any
 
 import torch
@@ -11,6 +12,7 @@ from torch.nn import functional as F
 from torch.utils.checkpoint import checkpoint
 
 from harness.models.encoder.backend import PORTABLE, Backend, choose_backend
+from harness.models.encoder.compiling import Unusable
 from harness.models.encoder.config import EncoderConfig
 from harness.models.encoder.packing import Packed, inner_windows
 from harness.models.encoder.pattern import Kernel
@@ -119,6 +121,17 @@ class PackedEncoder(nn.Module):
         self.backend = PORTABLE.name  # what the latest forward pass ran on
         self.segments = None
 
+    def forward(self, packed: Packed) -> Tensor:
+        """The final states of the marked tokens, (marks, d), in document order."""
+        while True:
+            backend = choose_backend(self.config, packed.tokens.device, self.training)
+            self.backend = backend.name
+            with suppress(Unusable):
+                return self.encode(packed, backend)
+
+    def encode(self, packed: Packed, backend: Backend) -> Tensor:
+        raise NotImplementedError
+
     def _run(self, layer: nn.Module, *inputs: object) -> Tensor:
         if self.config.checkpointing and torch.is_grad_enabled():
             return checkpoint(layer, *inputs, use_reentrant=False)
@@ -137,13 +150,10 @@ class Encoder(PackedEncoder):
             Layer(config, last=index == config.layers - 1) for index in range(config.layers)
         )
 
-    def forward(self, packed: Packed) -> Tensor:
-        """The final states of the marked tokens, (marks, d), in document order."""
+    def encode(self, packed: Packed, backend: Backend) -> Tensor:
         x = self.words(packed.tokens) + self.positions(packed.positions)
         x = self.dropout(self.norm(x + self.segments(packed.segments)))  # (n, d)
 
-        backend = choose_backend(self.config, x, self.training, FeedForward)
-        self.backend = backend.name
         local = dict(
             zip(inner_windows(self.config), map(backend.kernel, packed.local), strict=True)
         )

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from harness.models.encoder.backend import Backend, choose_backend
+from harness.models.encoder.backend import Backend
 from harness.models.encoder.config import EncoderConfig
 from harness.models.encoder.model import PackedEncoder, embedding
 from harness.models.encoder.packing import Packed, inner_windows
@@ -88,14 +88,12 @@ class ModernEncoder(PackedEncoder):
             ModernLayer(config, not index) for index in range(config.layers)
         )
 
-    def forward(self, packed: Packed) -> Tensor:
+    def encode(self, packed: Packed, backend: Backend) -> Tensor:
         config, x = self.config, self.words(packed.tokens)
         if self.segments is not None:
             x = x + self.segments(packed.segments)
         x = self.dropout(self.norm(x))  # (n, d)
 
-        backend = choose_backend(config, x, self.training, GatedFeedForward)
-        self.backend = backend.name
         kernels = dict(zip(inner_windows(config), map(backend.kernel, packed.local), strict=True))
         size = config.width // config.heads
         turns = {base: rotation(packed.positions, size, base) for base in set(config.rotary_bases)}

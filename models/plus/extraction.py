@@ -53,7 +53,7 @@ def _pick_greedily(ngrams: Ngrams, expected: Tensor, costs: Tensor, picks: int) 
         before = held[owners, None]
         after = before + ngrams.repeats[:, None]
         added = expected.gather(1, after.clamp(max=most)) - expected.gather(1, before)
-        fresh = (-costs).flatten().index_add(0, ngrams.cells, added[:, 0]).view_as(costs)
+        fresh = ngrams.sentence_sums(added)[..., 0] - costs
         gains = torch.where(taken, gains, fresh)
         best = gains.masked_fill(taken, -torch.inf).argmax(1, keepdim=True)
         picked = torch.zeros_like(taken).scatter(1, best, True) & ~taken

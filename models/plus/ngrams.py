@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
-from harness.core.tokens import Tokens
+from harness.core.tokens import Tokens, offsets_of
 from harness.models.words.layout import Groups, places_in
 
 FEATURES = 8
@@ -27,6 +28,13 @@ class Ngrams(NamedTuple):
     repeats: Tensor  # (m,)
     places: Tensor  # (m,): where in the sentence it first stands
     lengths: Tensor  # (d, s), in words
+    by_cell: Tensor  # (m,): the mentions in the order of their sentences
+    cell_starts: Tensor  # (d x s,) into `by_cell`
+
+    def sentence_sums(self, values: Tensor) -> Tensor:
+        """(m, width) -> (d, s, width), in a fixed order, which `index_add` lacks on CUDA."""
+        sums = F.embedding_bag(self.by_cell, values, self.cell_starts, mode="sum")
+        return sums.unflatten(0, self.lengths.shape)
 
 
 class _Occurrences(NamedTuple):
@@ -85,15 +93,18 @@ def find_ngrams(words: Tokens, read: np.ndarray, bigrams: bool) -> tuple[Ngrams,
         ranks[sentences[firsts + totals - 1]],
         lengths.sum(1)[documents[sentence]] / 500,
     ]
+    cells = cells[sentences[mentions]]
     ngrams = Ngrams(
         words=torch.from_numpy(np.stack([words.ids[start], words.ids[end] * (end - start)], 1)),
         features=torch.from_numpy(np.log1p(np.stack(counted, 1), dtype=np.float32)),
         totals=torch.from_numpy(totals),
         mentions=Groups.of(spread),
-        cells=torch.from_numpy(cells[sentences[mentions]]),
+        cells=torch.from_numpy(cells),
         repeats=torch.from_numpy(repeats),
         places=torch.from_numpy(places[mentions]),
         lengths=torch.from_numpy(lengths),
+        by_cell=torch.from_numpy(np.argsort(cells, kind="stable")),
+        cell_starts=torch.from_numpy(offsets_of(np.bincount(cells, minlength=lengths.size))[:-1]),
     )
     return ngrams, keys[firsts]
 

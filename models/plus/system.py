@@ -75,12 +75,9 @@ class NgramHead(nn.Module):
         words = self.words(ngrams.words % self.words.num_embeddings).flatten(1)
         described = self.describe(torch.cat([words, ngrams.features], 1)).float()
         mentions = ngrams.mentions.spread(described)
-        lengths = ngrams.lengths.view(-1, 1)
-        sums = mentions.new_zeros(len(lengths), mentions.shape[1]).index_add(
-            0, ngrams.cells, mentions
-        )
-        sentences = self.to_sentence(torch.cat([sums / (2 * lengths + 1), lengths.log1p() - 3], 1))
-        return mentions, sentences.unflatten(0, ngrams.lengths.shape)
+        sums, lengths = ngrams.sentence_sums(mentions), ngrams.lengths[..., None]
+        means = torch.cat([sums / (2 * lengths + 1), lengths.log1p() - 3], 2)
+        return mentions, self.to_sentence(means)
 
     def forward(self, ngrams: Ngrams, mentions: Tensor, states: Tensor) -> Tensor:
         """(g, k) logits that a reference with 0, 1, ... copies of an n-gram has another."""

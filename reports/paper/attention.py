@@ -73,11 +73,20 @@ def _signature(measured: Measured, study: AttentionStudy) -> str:
 
 
 def _failures(costs: list[AttentionCost]) -> list[str]:
-    return [
-        cells.failure(MODES[c.mode] + (f" at {c.length:,} tokens" if c.length else ""), c.reason)
-        for c in costs
-        if c.status == "failed"
-    ]
+    notes = []
+    for cost in costs:
+        subject = MODES[cost.mode] + (f" at {cost.length:,} tokens" if cost.length else "")
+        if cost.status == "failed":
+            notes.append(cells.failure(subject, cost.reason))
+        elif cost.status == "too large":
+            notes.append(f"With {subject}, {cost.reason}.")
+    return notes
+
+
+def _untimed(cost: AttentionCost | None) -> Cell:
+    if cost is None:
+        return cells.NOT_RUN
+    return cells.FAILED if cost.status == "failed" else Cell("does not fit")
 
 
 def _memory_cells(cost: Cost | None) -> list[Cell]:
@@ -104,8 +113,8 @@ def _epoch_table(measured: Measured, study: AttentionStudy | None) -> Table:
     rows = []
     for mode in dict.fromkeys([*published.ATTENTION, *own]):
         cost = own.get(mode)  # type: ignore[call-overload]
-        if cost is None or cost.status == "failed":
-            figures = [cells.FAILED if cost else cells.NOT_RUN] * 4
+        if cost is None or cost.status != "done":
+            figures = [_untimed(cost)] * 4
         else:
             figures = [cells.magnitude(cost.hours_per_epoch), *_memory_cells(cost.cost)]
         megabytes, hours = published.ATTENTION.get(mode, (None, None))
@@ -120,7 +129,7 @@ def _epoch_table(measured: Measured, study: AttentionStudy | None) -> Table:
         batches = sorted({cost.documents for cost in own.values() if cost.documents})
         notes += [
             f"Hours are projected for {study.epoch_documents:,} documents from real training "
-            f"steps at a micro-batch of {' or '.join(map(str, batches)) or 'n/a'}.",
+            f"steps, each on about {' or '.join(map(str, batches)) or 'n/a'} of like length.",
             *_memory_notes(list(own.values())),
         ]
     quoted_columns = [Column("Hours", "Published"), Column("GPU MB", "Published")]
@@ -142,7 +151,7 @@ def _milliseconds(cost: AttentionCost) -> list[float]:
 def _sweep_table(measured: Measured, study: AttentionStudy, sweep: list[AttentionCost]) -> Table:
     rows = []
     for cost in sorted(sweep, key=lambda cost: (cost.length, list(MODES).index(cost.mode))):
-        figures = [cells.FAILED] * 6
+        figures = [_untimed(cost)] * 6
         if times := _milliseconds(cost):
             spread = cells.magnitude(stdev(times)) if len(times) > 1 else NOT_AVAILABLE
             figures = [cells.magnitude(fmean(times)), spread, number(len(times), "d")]

@@ -119,9 +119,14 @@ def _gains_on_long(measured: Measured) -> Iterator[_Finding]:
 def _saves(measured: Measured) -> Iterator[_Finding]:
     """The paper's "Global" has two readings, and each is tested."""
     timed = attention.timings(measured.run.attention, None)
-    local = timed.get(attention.LOCAL)
+    local, study = timed.get(attention.LOCAL), measured.run.attention
+    costs = study.costs if study else []
+    too_large = {c.mode for c in costs if c.status == "too large" and c.length is None}
     for mode, name in (("all-global", "all global"), ("dense", "dense")):
         other = timed.get(mode)
+        if local and mode in too_large:
+            yield _Finding(f"Memory, {name}", 1, "It does not fit where global + local does")
+            continue
         if not (local and other and local.cost and other.cost):
             yield _Finding(f"Against {name}", 0, "Not measured")
             continue

@@ -51,7 +51,7 @@ def small_encoder(real_articles, tmp_path_factory):
 def prepared(name, small_encoder, real_articles):
     system = make_system(name, "small", {"encoder": str(small_encoder)})
     system.create()
-    system.network.to(system.hardware.device)
+    system.network.to(system.hardware.place)
     spread = real_articles[:: len(real_articles) // ARTICLES][:ARTICLES]
     rows = [{"article": article, "highlights": highlights} for article, highlights in spread]
     return system, documents_of(system, rows)

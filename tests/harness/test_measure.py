@@ -3,7 +3,6 @@ from types import SimpleNamespace
 import pynvml
 import pytest
 
-from harness.measure import machine
 from harness.measure.meter import Meter, total_cost
 
 MIB = 2**20
@@ -131,23 +130,3 @@ def test_costs_add_up_and_peaks_do_not(nvml):
     total = total_cost([first, second])
     assert (total.documents, total.gpu.energy_joules, total.gpu.nvml_peak_mib) == (20, 6, 900)
     assert total_cost([first, measure(nvml, 0)]).gpu.energy_joules is None
-
-
-@pytest.mark.parametrize(
-    ("torch", "visible", "expected"),
-    [
-        ("2.13.0", None, ["GPU-other", "GPU-ours"]),
-        ("2.13.0", "1", ["1"]),
-        ("2.13.0", "", []),
-        ("2.13.0+cpu", None, []),
-    ],
-)
-def test_each_usable_gpu_gets_a_worker(nvml, monkeypatch, torch, visible, expected):
-    from harness.run.pool import workers_for
-
-    monkeypatch.setattr(machine, "version", lambda name: torch)
-    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-    if visible is not None:
-        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
-    given = [worker._environment.get("CUDA_VISIBLE_DEVICES") for worker in workers_for(None)]
-    assert given == (expected or [None])

@@ -170,7 +170,7 @@ def test_a_test_set_alone_runs_the_untrained_systems_and_a_checkpoint(unbroken, 
     assert "no system is trained" in harness("run", "--scale", "small", *options).stderr
     results = results_in(tmp_path / "out")
     assert {system for system, _ in results} == {
-        *("lead-3", "random", "oracle", "lexrank", "sumbasic", "klsum"),
+        *("lead-3", "random", "oracle", "lexrank", "sumbasic", "klsum", "textrank"),
         *("long-trans-extr", "long-trans-extr+blocking"),
     }
     assert "(checkpoint " in results["long-trans-extr", "cnn"]["signature"]

@@ -10,8 +10,8 @@ from torch.nn.attention import flex_attention
 from torch.testing import assert_close
 
 from harness.models.encoder import backend, compiling, flex, pack
-from harness.models.encoder.model import FeedForward
 from harness.models.encoder.tiled import Tiled
+from harness.models.fast_cpu import Dropout
 from harness.training.hardware import map_tensors
 from tests.models.encoder.samples import (
     KINDS,
@@ -28,18 +28,32 @@ needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA G
 def on_cpu(monkeypatch):
     """Offer the fused back end to the CPU, with `compile` standing in for `torch.compile`."""
 
-    def forget():
-        for cached in (backend._flex_works, backend._compiling_works, compiling.compiled):
-            cached.cache_clear()
-
     def offer(compile):
-        forget()
+        torch._dynamo.reset()
         monkeypatch.setattr(backend, "FUSED_DEVICES", ("cpu",))
         monkeypatch.setattr(flex_attention, "_validate_device", lambda *tensors: None)
         monkeypatch.setattr(torch, "compile", compile)
+        for each in (flex.ATTEND, backend.LAYER):
+            fresh = compiling.Compiled(each.name, each.function)
+            monkeypatch.setattr(each, "__dict__", fresh.__dict__)
 
-    yield offer
-    forget()
+    return offer
+
+
+COMPILE = torch.compile
+
+
+def through(compiler):
+    return lambda function, options, **rest: COMPILE(function, backend=compiler, **rest)
+
+
+def spoiling(word, spoil):
+    """A compiler that runs a graph as it is, but spoils one whose code has the word."""
+
+    def compiler(graph, inputs):
+        return spoil(graph) if word in graph.code else graph.forward
+
+    return through(compiler)
 
 
 def assert_equals_portable(fused, lengths, device="cpu", tolerance=1e-4):
@@ -51,11 +65,12 @@ def assert_equals_portable(fused, lengths, device="cpu", tolerance=1e-4):
 
 
 def test_the_fused_path_equals_the_portable_and_new_lengths_compile_nothing(on_cpu):
-    counter, compile = CompileCounterWithBackend("aot_eager"), torch.compile
-    on_cpu(lambda function, **options: compile(function, **options | {"backend": counter}))
+    counter = CompileCounterWithBackend("aot_eager")
+    on_cpu(through(counter))
     encoder = tiny_encoder(layers=2, checkpointing=True)
 
     assert_equals_portable(encoder, [300, 45])
+    assert_equals_portable(encoder, [20, 30])  # padded rows are no views
     assert encoder.backend == "flex+compiled"
     compilations = counter.frame_count
     for lengths in ([20], [256], [700, 513, 1, 64], [128, 128, 128]):
@@ -66,8 +81,7 @@ def test_the_fused_path_equals_the_portable_and_new_lengths_compile_nothing(on_c
 @pytest.mark.skipif(not shutil.which("g++"), reason="no C++ compiler")
 def test_a_compiled_kernel_follows_the_block_mask(on_cpu):
     """Unlike the reference code, it reads the block tables. On a CPU its shapes must be fixed."""
-    compile = torch.compile
-    on_cpu(lambda function, **options: compile(function, **options | {"dynamic": False}))
+    on_cpu(lambda function, **options: COMPILE(function, **options | {"dynamic": False}))
     config = tiny_config(window=512)
     pattern = pack(*random_documents([700, 3, 200, 600]), config).local[0]
     q, k, v = (torch.randn(rows, 2, 16) for rows in (pattern.queries, pattern.keys, pattern.keys))
@@ -75,32 +89,51 @@ def test_a_compiled_kernel_follows_the_block_mask(on_cpu):
         assert_close(flex.Flex(pattern)(q, k, v, 0), Tiled(pattern)(q, k, v, 0))
 
 
-def fail(*inputs):
+def fail(graph):
     raise RuntimeError("no compiler")
 
 
-def drop_the_mask(q, k, v, spans, tables):
-    return torch.nn.functional.scaled_dot_product_attention(q, k, v)
+def doubled(graph):
+    return lambda *inputs: [2 * each for each in graph(*inputs)]
 
 
 def test_a_failure_to_compile_falls_back_with_one_warning_each(on_cpu, caplog):
-    on_cpu(lambda function, **options: fail)
+    on_cpu(spoiling("", fail))
     encoder = tiny_encoder()
     with caplog.at_level(logging.WARNING):
         assert_equals_portable(encoder, [40])
         assert_equals_portable(encoder, [50])
     assert encoder.backend == "tiled"
-    assert caplog.text.count("failed (no compiler)") == 2
+    assert caplog.text.count("; using the slower portable code") == 2
 
 
 def test_a_wrong_kernel_is_caught_and_the_random_numbers_are_untouched(on_cpu, caplog):
-    on_cpu(lambda function, **options: drop_the_mask if function is flex._attend else function)
-    encoder = tiny_encoder()
+    on_cpu(spoiling("flex_attention", doubled))
+    encoder = tiny_encoder(layers=1)
     state = torch.get_rng_state()
     encoder(pack(*random_documents([40]), encoder.config))
     assert torch.equal(torch.get_rng_state(), state)
     assert encoder.backend == "tiled+compiled"
     assert "FlexAttention is off by" in caplog.text
+
+
+@pytest.mark.parametrize("spoil", [fail, doubled])
+def test_a_later_variant_is_checked_too_and_dropout_does_not_hide_it(on_cpu, monkeypatch, spoil):
+    monkeypatch.setattr(Dropout, "forward", torch.nn.Dropout.forward)  # as on a GPU
+    on_cpu(through(lambda graph, inputs: spoil(graph) if dropout == 0.25 else graph.forward))
+    monkeypatch.setattr(flex.ATTEND, "usable", False)
+    for dropout, expected in ((0.5, "tiled+compiled"), (0, "tiled+compiled"), (0.25, "tiled")):
+        fused, portable = (
+            tiny_encoder(layers=2, dropout=dropout, checkpointing=True, fused=each)
+            for each in (True, False)
+        )
+        packed = pack(*random_documents([40]), fused.config)
+        output_and_gradients(fused, packed)
+        assert fused.backend == expected
+        found = [
+            torch.manual_seed(0) and output_and_gradients(e, packed) for e in (fused, portable)
+        ]
+        assert_close(*found)
 
 
 @pytest.mark.parametrize("gradient", [1.1, float("nan")])
@@ -112,15 +145,13 @@ def test_a_kernel_that_is_wrong_in_its_gradient_alone_is_caught(gradient):
         output.register_hook(lambda each: each * gradient)
         return output
 
-    assert compiling.agrees("Right", lambda: x + x, lambda: x * 2, [x])
-    assert not compiling.agrees("Wrong", wrong, lambda: x * 2, [x])
+    assert not compiling.disagreement(lambda: x + x, lambda: x * 2, [x])
+    assert compiling.disagreement(wrong, lambda: x * 2, [x]).startswith("is off by")
 
 
-def test_attention_dropout_rules_out_flex_in_training_alone(on_cpu, monkeypatch):
-    on_cpu(lambda function, **options: function)
-    monkeypatch.setattr(backend, "agrees", lambda *check: True)
-    config, x = tiny_encoder(attention_dropout=0.1).config, torch.zeros(1)
-    names = [backend.choose_backend(config, x, training, FeedForward).name for training in (1, 0)]
+def test_attention_dropout_rules_out_flex_in_training_alone():
+    config, device = tiny_config(attention_dropout=0.1), torch.device("cuda")
+    names = [backend.choose_backend(config, device, training).name for training in (1, 0)]
     assert names == ["tiled+compiled", "flex+compiled"]
 
 
