@@ -168,3 +168,6 @@ class HIBERT(WordSystem):
         | {"width": 32, "depth": 1, "heads": 2, "ffn": 64, "max_sentences": 30, "negatives": 256}
         | {"pretraining_steps": 6, "pretraining_rate": 2e-3, "rate": 1e-3},
     }
+
+    def is_too_small_for_bf16(self) -> bool:
+        return self.settings.width <= 128

@@ -24,7 +24,8 @@ def token_states(
 
     budget = hardware.token_budget if hardware.cuda else min(hardware.token_budget, _CPU_TOKENS)
     groups = within_budget(np.array([*map(len, texts)]), budget)
-    for group, batch in zip(groups, prefetched(packed, groups), strict=True):
+    batches = prefetched(packed, groups, hardware.has_spare_core)
+    for group, batch in zip(groups, batches, strict=True):
         with torch.no_grad(), hardware.autocast():
             states = encoder(batch).float()
         yield from zip(group, states.split(batch.lengths), strict=True)

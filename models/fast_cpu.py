@@ -3,7 +3,7 @@
 Kernels are chosen by the processor's capabilities, never by timing, so that a run repeats exactly.
 """
 
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
@@ -18,6 +18,7 @@ PREFERS_ONEDNN = (
     _HAS_ONEDNN and torch.backends.cpu.get_cpu_capability() == "AVX512" and "AMD" in cpu_name()
 )
 _LEVELS = 2**16
+_SMALL_WEIGHT = 2**18  # with a larger one, padding costs more than building a kernel
 
 
 def autocast_dtype(x: Tensor) -> torch.dtype:
@@ -29,6 +30,12 @@ def autocast_dtype(x: Tensor) -> torch.dtype:
 def is_emulated(x: Tensor) -> bool:
     """Whether torch would multiply `x` in a scalar loop, 10 to 100 times slower than in fp32."""
     return x.is_cpu and x.dtype == torch.bfloat16 and not HAS_BF16
+
+
+def usual_size(count: int) -> int:
+    """`count`, rounded up to one of few sizes: oneDNN takes up to 2 ms to build each new kernel."""
+    step = max(32, 1 << max(count.bit_length() - 4, 0))
+    return -(-count // step) * step
 
 
 def product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -65,13 +72,44 @@ class _Product(torch.autograd.Function):
 
 
 class Linear(nn.Linear):
+    _cast: tuple[object, Tensor] | None = None
+
     def forward(self, input: Tensor) -> Tensor:
-        x = input.to(autocast_dtype(input)) if input.is_cpu else input
+        if not input.is_cpu or torch.compiler.is_compiling():
+            return super().forward(input)
+        x = input.to(autocast_dtype(input)).reshape(-1, self.in_features)
+        count = x.shape[0]
+        builds_kernels = _suits_onednn(x) or (x.dtype == torch.bfloat16 and HAS_BF16)
+        if builds_kernels and self.weight.numel() <= _SMALL_WEIGHT and usual_size(count) > count:
+            padding = x.new_zeros(usual_size(count) - count, self.in_features)
+            rows = self._multiply(torch.cat([x, padding]))[:count]
+        else:
+            rows = self._multiply(x)
+        return rows.reshape(*input.shape[:-1], self.out_features)
+
+    def train(self, mode: bool = True) -> Self:
+        if mode:
+            self._cast = None  # the weight may learn without this layer being called
+        return super().train(mode)
+
+    def _multiply(self, x: Tensor) -> Tensor:
+        weight = self._weight_for(x)
         if not (is_emulated(x) or _suits_onednn(x)):
-            return super().forward(x)
+            return F.linear(x, weight, self.bias)
         bias = None if self.bias is None else self.bias.to(x.dtype)
-        rows = _Product.apply(x.reshape(-1, self.in_features), self.weight.to(x.dtype), bias)
-        return rows.reshape(*x.shape[:-1], self.out_features)
+        return _Product.apply(x, weight.to(x.dtype), bias)
+
+    def _weight_for(self, x: Tensor) -> Tensor:
+        """While nothing learns, the weight is rounded once rather than in each pass."""
+        weight = self.weight
+        learns = self.training or (weight.requires_grad and torch.is_grad_enabled())
+        if learns or weight.dtype == x.dtype or torch.is_inference_mode_enabled():
+            self._cast = None  # a fused optimizer changes weights and not their versions
+            return weight
+        state = weight.data_ptr(), weight._version, x.dtype
+        if self._cast is None or self._cast[0] != state:
+            self._cast = state, weight.detach().to(x.dtype)
+        return self._cast[1]
 
 
 def dropout_noise(like: Tensor, rate: float, generator: torch.Generator | None = None) -> Tensor:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from functools import cached_property
+from math import inf
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -109,6 +110,9 @@ class EncoderSystem(TransferSystem):
             changes = {name: settled.get(name, value) for name, value in changes.items()}
             read_config(self.configuration, **{k: v for k, v in changes.items() if v is not None})
         return settled
+
+    def is_too_small_for_bf16(self) -> bool:
+        return (self.settings.steps or inf) < 100 and read_config(self.configuration).width <= 128
 
     def describe(self) -> dict[str, Any]:
         facts, config = super().describe(), self.config

@@ -29,9 +29,11 @@ def score(
     """Score summaries against references, with ROUGE and any further metrics."""
     from harness.api.scoring import Further, mean_scores
     from harness.core.metric import STANDARD
+    from harness.core.tuning import tune_process
     from harness.data.columns import Columns
     from harness.data.summaries import read_pairs
 
+    tune_process()
     names, named = shared.names_in(metrics), Columns(shared.column_pairs(columns))
     found, wanted, articles = read_pairs(predictions, references, named, with_articles=bool(names))
     further = Further(names, shared.pairs_of(settings, "--set"), plugins or [], articles)

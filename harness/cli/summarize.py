@@ -41,9 +41,11 @@ def summarize(
     """Print the sentences that summarize each text, or JSON Lines for a file's rows."""
     from harness.api.summarizing import Summarizer
     from harness.core.files import replacing
+    from harness.core.tuning import tune_process
     from harness.data.columns import Columns
     from harness.data.records import holds_rows
 
+    tune_process()
     for path in (Path(file) for file in files if file != "-"):
         if not path.exists() or path.is_dir():
             raise InputError(f"There is no file {path}. Check the path.")

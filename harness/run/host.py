@@ -11,6 +11,7 @@ from multiprocessing.connection import Connection
 from harness.core.errors import Stopped, reason_of
 from harness.core.files import LOG
 from harness.core.processes import end_descendants, end_group, exit_with_parent
+from harness.core.tuning import others_are_busy, tune_process
 from harness.metrics import rouge
 from harness.run.tasks import Task
 from harness.run.worker import Ended, Outcome, Started
@@ -19,7 +20,7 @@ from harness.run.worker import Ended, Outcome, Started
 def serve(connection: Connection) -> None:
     exit_with_parent()
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a scheduler signals every process of a job
-    rouge.tokenize([["load the kernels"]])
+    tune_process(others_are_busy(lambda: rouge.tokenize([["load the kernels"]])))
     while True:
         task: Task = connection.recv()
         task.preload()

@@ -36,8 +36,11 @@ def within_budget(tokens: np.ndarray, budget: int) -> list[list[int]]:
     return groups
 
 
-def prefetched(work: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
-    """`map`, with the next result made in a thread while the caller uses this one."""
+def prefetched(work: Callable[[T], U], items: Iterable[T], ahead: bool = True) -> Iterator[U]:
+    """`map`. If `ahead`, the next result is made in a thread while the caller uses this one."""
+    if not ahead:
+        yield from map(work, items)
+        return
     with ThreadPoolExecutor(1) as pool:
         futures = chain((pool.submit(work, item) for item in items), [None])
         for future, _ in pairwise(futures):

@@ -8,7 +8,7 @@ from typing import Any, Self
 import torch
 
 from harness.core.errors import InputError
-from harness.core.processes import local_rank
+from harness.core.processes import core_count, local_rank
 from harness.measure.gpus import seen_by
 from harness.training.settings import HardwareSettings
 
@@ -44,6 +44,11 @@ class Hardware:
     def place(self) -> torch.device:
         """With its index, as "cuda" alone is GPU 0 in every new thread."""
         return torch.device("cuda", self.index) if self.device == "cuda" else torch.device("cpu")
+
+    @property
+    def has_spare_core(self) -> bool:
+        """Without one, a thread that prepares batches would stall all those that compute."""
+        return self.device == "cuda" or torch.get_num_threads() < core_count()
 
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device, torch.bfloat16, enabled=self.precision == "bf16")

@@ -18,7 +18,11 @@ def predict(
     documents = documents.blind()
     tokens = network.tokens(documents)
     groups = within_budget(tokens, budget)
-    batches = prefetched(lambda rows: hardware.move(network.collate(documents.take(rows))), groups)
+    batches = prefetched(
+        lambda rows: hardware.move(network.collate(documents.take(rows))),
+        groups,
+        hardware.has_spare_core,
+    )
     try:
         with hardware.autocast():
             tables = [network.scores(batch, picks) for batch in batches]

@@ -34,7 +34,14 @@ class NeuralSystem(System):
     network: Any
 
     def resolve(self, explicit: Collection[str]) -> dict[str, Any]:
+        is_open = self.settings.precision == "auto" and not self.blueprint
+        if is_open and self.hardware.device == "cpu" and self.is_too_small_for_bf16():
+            return {"precision": "fp32"}
         return {"precision": self.hardware.precision}
+
+    def is_too_small_for_bf16(self) -> bool:
+        """On a CPU each new shape needs a kernel built, which small work does not repay."""
+        return False
 
     @cached_property
     def hardware(self) -> Hardware:

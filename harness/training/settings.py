@@ -11,7 +11,7 @@ class HardwareSettings(SystemSettings):
     token_budget: int | None = Field(None, ge=1)
     """The most tokens in a forward pass; by default 65,536 on CUDA and 8,192 on a CPU."""
     precision: Literal["auto", "fp32", "bf16"] = "auto"
-    """`auto` is bf16 where the hardware has it."""
+    """`auto` is bf16 where the hardware has it, unless work on a CPU is too small to gain."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """`auto` is CUDA where there is a GPU."""
 

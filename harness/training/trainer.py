@@ -57,7 +57,8 @@ class Trainer:
         with Meter(self.hardware.cuda) as meter, stop_requests() as stop:
             self._saved_at = time.monotonic()
             losses = torch.tensor(state.loss_sum, device=self.hardware.place)
-            for step in prefetched(self._collate, range(state.step, self.schedule.steps)):
+            numbers = range(state.step, self.schedule.steps)
+            for step in prefetched(self._collate, numbers, self.hardware.has_spare_core):
                 if self._out_of_patience():
                     break
                 losses += self.stepper.take(step)

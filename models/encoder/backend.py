@@ -39,10 +39,9 @@ def _call_compiled(feed_forward: nn.Module, x: Tensor, attended: Tensor) -> Tens
 
 def _call_in_pieces(feed_forward: nn.Module, x: Tensor, attended: Tensor) -> Tensor:
     """On a CPU, small temporaries are reused, where large ones come fresh from the system."""
-    pieces = -(-len(x) // _CPU_ROWS) if x.is_cpu else 1
-    if pieces <= 1:
+    if not x.is_cpu or len(x) <= _CPU_ROWS:
         return feed_forward(x, attended)
-    return torch.cat([*map(feed_forward, x.chunk(pieces), attended.chunk(pieces))])
+    return torch.cat([*map(feed_forward, x.split(_CPU_ROWS), attended.split(_CPU_ROWS))])
 
 
 def _portable_kernel(pattern: Pattern) -> Kernel:

@@ -51,7 +51,8 @@ class Attention(nn.Module):
         key, value = (each.weight.unflatten(0, (self.heads, -1)) for each in (self.key, self.value))
         # The kernel divides by the root of d, where the root of s is due.
         wide = torch.einsum("mhs,hsd->mhd", q * self.heads**0.5, key)
-        means = kernel(wide, x[:, None], x[:, None], 0.0)  # (m, h, d)
+        rows = x[:, None]
+        means = kernel(wide, rows, rows, 0.0)  # (m, h, d)
         output = torch.einsum("mhd,hsd->mhs", means, value).flatten(1)
         return output + self.value.bias.to(output.dtype)
 

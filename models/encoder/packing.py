@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from harness.models.encoder.config import EncoderConfig
-from harness.models.encoder.pattern import Pattern, make_pattern
+from harness.models.encoder.pattern import TILE, Pattern, make_pattern
 
 
 class Packed(NamedTuple):
@@ -55,6 +55,9 @@ def pack(
     locals_before = np.concatenate([[0], np.cumsum(~is_global)])
     globals_before = np.concatenate([[0], np.cumsum(is_global)])
 
+    # With few heads, a small tile's products would take less time than the calls to them.
+    tile = TILE if config.heads > 2 else 2 * TILE
+
     def pattern(queries: np.ndarray, window: int | None) -> Pattern:
         first, last = start[queries], end[queries]
         their_globals = len(local) + globals_before[first], len(local) + globals_before[last]
@@ -62,7 +65,7 @@ def pack(
             first = np.maximum(first, queries - window // 2)
             last = np.minimum(last, queries + window // 2 + 1)
         spans = np.stack([locals_before[first], locals_before[last], *their_globals])
-        return make_pattern(spans, document[queries], keys=len(token))
+        return make_pattern(spans, document[queries], len(token), tile)
 
     ids = np.zeros_like(token) if segments is None else _join(segments)
     return Packed(

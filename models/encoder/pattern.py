@@ -37,9 +37,12 @@ class Tile(NamedTuple):
     is_full: bool  # each of the queries sees each of the keys
 
     @property
+    def keys(self) -> int:
+        return self.local_end - self.local_start + self.global_end - self.global_start
+
+    @property
     def pairs(self) -> int:
-        keys = self.local_end - self.local_start + self.global_end - self.global_start
-        return (self.end - self.start) * keys
+        return (self.end - self.start) * self.keys
 
 
 class Pattern(NamedTuple):
@@ -62,22 +65,23 @@ class Kernel(Protocol):
         """Each is (rows, heads, size). Scores are divided by the root of the size."""
 
 
-def make_pattern(bounds: np.ndarray, documents: np.ndarray, keys: int) -> Pattern:
-    """`bounds` is (4, queries), in the order of `Spans`; `documents` is each query's."""
+def make_pattern(bounds: np.ndarray, documents: np.ndarray, keys: int, size: int = TILE) -> Pattern:
+    """`bounds` is (4, queries), in the order of `Spans`; `documents` is each query's.
+
+    A tile has up to `size` queries.
+    """
 
     def tile(start: int, end: int) -> Tile:
         first, last = bounds[:, start].tolist(), bounds[:, end - 1].tolist()
         return Tile(start, end, first[0], last[1], first[2], last[3], is_full=first == last)
 
-    # A long document is cut evenly. Short ones share a tile, as each tile has a fixed cost.
+    # Short documents share a tile, as each tile has a fixed cost.
     tiles: list[Tile] = []
     for start, end in pairwise(np.flatnonzero(np.diff(documents, prepend=-1, append=-1)).tolist()):
         if tiles and (joined := tile(tiles[-1].start, end)).pairs <= TILE * TILE:
             tiles[-1] = joined
         else:
-            count = -(-(end - start) // TILE)
-            cuts = (start + (end - start) * index // count for index in range(count + 1))
-            tiles.extend(tile(*cut) for cut in pairwise(cuts))
+            tiles.extend(tile(*cut) for cut in pairwise([*range(start, end, size), end]))
     spans = Spans(*(torch.from_numpy(bound.astype(np.int32)) for bound in bounds))
     firsts = np.flatnonzero(np.diff(documents, prepend=-1))
     sizes = np.diff(firsts, append=len(documents))

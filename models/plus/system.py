@@ -15,6 +15,7 @@ from torch.nn import functional as F
 from harness.core.documents import Documents
 from harness.core.settings import LONGEST, SummaryLength
 from harness.metrics.rouge import closest_references
+from harness.models.fast_cpu import Linear
 from harness.models.framing import Framed
 from harness.models.long_trans_extr import (
     LongTransExtr,
@@ -64,9 +65,9 @@ class NgramHead(nn.Module):
         super().__init__()
         self.words = nn.Embedding(buckets, _WORD_WIDTH, _weight=torch.zeros(buckets, _WORD_WIDTH))
         self.describe = _perceptron(2 * _WORD_WIDTH + FEATURES, units, units)
-        self.to_sentence = nn.Linear(units + 1, width)
-        self.from_sentence = nn.Linear(width, units)
-        self.from_place = nn.Linear(1, units, bias=False)
+        self.to_sentence = Linear(units + 1, width)
+        self.from_sentence = Linear(width, units)
+        self.from_place = Linear(1, units, bias=False)
         self.presence = _perceptron(2 * units, units, _MOST_REPEATS)
         self.length = _perceptron(width, units, 1)
 
@@ -93,7 +94,7 @@ class NgramHead(nn.Module):
 
 
 def _perceptron(inputs: int, units: int, outputs: int) -> nn.Module:
-    return nn.Sequential(nn.Linear(inputs, units), nn.ReLU(), nn.Linear(units, outputs))
+    return nn.Sequential(Linear(inputs, units), nn.ReLU(), Linear(units, outputs))
 
 
 class LongTransPlusNetwork(LongTransExtrNetwork):

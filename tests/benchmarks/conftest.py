@@ -1,5 +1,9 @@
 from itertools import groupby
 
+from harness.core.tuning import tune_process
+
+tune_process()  # as in a worker; the peers get it too
+
 
 def pytest_terminal_summary(terminalreporter, config):
     """Each peer's best time as a multiple of ours, and the figures that are not times."""

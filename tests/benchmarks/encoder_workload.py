@@ -5,11 +5,13 @@ import re
 import time
 import zlib
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
+from torch._dynamo.exc import TorchDynamoException
 
 from harness.models.encoder import Encoder, EncoderConfig, LibraryEncoder, pack
 from harness.models.fast_cpu import product
@@ -38,10 +40,16 @@ def synthetic_articles(count=1000):
     ]
 
 
-def spread(articles, count):
-    """The articles at evenly spaced quantiles of length, shortest first."""
-    ordered = sorted(articles, key=lambda article: sum(map(len, article)))
-    return [ordered[int((index + 0.5) * len(ordered) / count)] for index in range(count)]
+def spread(articles, count, round_=0):
+    """The articles at evenly spaced quantiles of length, shortest first.
+
+    Each round takes the next longer ones, so that its shapes are new.
+    """
+    by_length = {sum(map(len, article)): article for article in articles}
+    lengths = sorted(sum(map(len, article)) for article in articles)
+    distinct = sorted(by_length)
+    quantiles = (lengths[int((index + 0.5) * len(lengths) / count)] for index in range(count))
+    return [by_length[distinct[(distinct.index(n) + round_) % len(distinct)]] for n in quantiles]
 
 
 def framed(article, config):
@@ -62,10 +70,15 @@ def packed_on_device(documents, config):
     return Hardware(DEVICE, "fp32", TOKEN_BUDGET).move(pack(tokens, marks, config))
 
 
-def build(config, library=False):
+def build(config, library=False, compiled=False):
     torch.manual_seed(0)
     encoder = Encoder(config).to(DEVICE)
-    return LibraryEncoder(encoder) if library else encoder
+    if not library:
+        return encoder
+    peer = LibraryEncoder(encoder)
+    for layer in peer.model.encoder.layer if compiled else ():
+        layer.compile(dynamic=True)
+    return peer
 
 
 @dataclass(frozen=True)
@@ -101,18 +114,21 @@ class Workload:
     def seconds(self, model, batch_size):
         return fastest(lambda: self.run(model, batch_size), ROUNDS)
 
-    def best_peer_batch_size(self, config):
-        """Documents are sorted by length, so the peer pads as little as it can."""
+    def best_peer(self, config):
+        """Its fastest batch size, and whether to compile it, which is tried on a GPU.
+
+        Documents are sorted by length, so the peer pads as little as it can.
+        """
         if len(self.documents) == 1:
-            return 1
+            return 1, False
         # The layers are all alike to the peer, so on a CPU one is enough to choose by.
-        peer = build(config if ON_GPU else config.model_copy(update={"layers": 1}), library=True)
+        config = config if ON_GPU else config.model_copy(update={"layers": 1})
         seconds = {}
-        for size in PEER_BATCH_SIZES:
-            try:
-                seconds[size] = self.seconds(peer, size)
-            except torch.OutOfMemoryError:
-                break
+        for compiled in (False, True) if ON_GPU else (False,):
+            peer = build(config, library=True, compiled=compiled)
+            with suppress(torch.OutOfMemoryError, TorchDynamoException):
+                for size in PEER_BATCH_SIZES:
+                    seconds[size, compiled] = self.seconds(peer, size)
         return min(seconds, key=seconds.get)
 
 

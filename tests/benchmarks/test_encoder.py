@@ -48,12 +48,13 @@ def compare(request, benchmark, articles, side):
     def run(config, training=True, bf16=False, cpu_articles=4):
         if bf16 and EMULATES_BF16:
             config, cpu_articles = config.model_copy(update={"layers": 2, "max_tokens": 400}), 1
-        chosen = spread(articles, 64 if ON_GPU else cpu_articles)
-        workload = Workload([framed(each, config) for each in chosen], bf16, training)
+        count = 64 if ON_GPU else cpu_articles
+        chosen = (spread(articles, count, round_) for round_ in range(1 + ROUNDS))
+        workloads = [Workload([framed(a, config) for a in each], bf16, training) for each in chosen]
         if side == "ours":
-            assert_same_outputs(config, workload)
+            assert_same_outputs(config, workloads[0])
         benchmark.group = request.node.originalname.removeprefix("test_")
-        measure(benchmark, side, config, workload)
+        measure(benchmark, side, config, workloads)
 
     return run
 
@@ -69,18 +70,18 @@ def assert_same_outputs(config, workload):
         torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=0)
 
 
-def measure(benchmark, side, config, workload):
-    ours = side == "ours"
-    size = workload.packed_batch_size if ours else workload.best_peer_batch_size(config)
-    model = build(config, library=not ours)
-    if ON_GPU:  # to compile
-        workload.run(model, size)
-    output = benchmark.pedantic(workload.run, (model, size), rounds=ROUNDS)
+def measure(benchmark, side, config, workloads):
+    """The first workload warms up, and each of the others is timed once."""
+    ours, workload, rounds = side == "ours", workloads[0], iter(workloads[1:])
+    size, compiled = (workload.packed_batch_size, False) if ours else workload.best_peer(config)
+    model = build(config, library=not ours, compiled=compiled)
+    workload.run(model, size)
+    output = benchmark.pedantic(lambda: next(rounds).run(model, size), rounds=ROUNDS)
     assert output.isfinite().all()
     benchmark.extra_info.update(
         config.model_dump(include={"layers", "width", "dropout", "attention_dropout"}),
         device=DEVICE,
-        backend=model.backend,
+        backend=model.backend + "+compiled" * compiled,
         threads=torch.get_num_threads(),
         precision=("emulated bf16" if EMULATES_BF16 else "bf16") if workload.bf16 else "fp32",
         documents=len(workload.documents),
@@ -131,16 +132,17 @@ def test_small_encoder_training(compare):
     compare(EncoderConfig(**SMALL), cpu_articles=16)
 
 
-@SIDES
 @pytest.mark.skipif(not ON_GPU and sys.platform != "linux", reason="reads /proc")
-def test_encoder_training_memory(benchmark, articles, side):
-    """The figure is `peak_mib`. The time is of a whole process, imports and compiling included."""
+def test_encoder_training_memory(benchmark, articles):
+    """The figures are the peaks. The time is of two whole processes, and means nothing."""
     config = EncoderConfig(layers=12 if ON_GPU else 4)  # with 12 the peer needs over 10 GB
     workload = Workload([of_length(articles, 4096)] * (2 if ON_GPU else 1), bf16=ON_GPU)
     benchmark.group = "encoder_training_memory"
-    peak = benchmark.pedantic(peak_mib_in_fresh_process, (config, workload, side != "ours"))
-    benchmark.extra_info.update(peak_mib=peak, layers=config.layers, tokens=workload.tokens)
-    assert peak > 0
+    ours, theirs = benchmark.pedantic(
+        lambda: [peak_mib_in_fresh_process(config, workload, library) for library in (False, True)]
+    )
+    benchmark.extra_info.update(peak_mib=ours, peer_peak_mib=theirs, layers=config.layers)
+    assert ours <= 0.5 * theirs
 
 
 @pytest.mark.parametrize("side", ["ours"])
@@ -161,4 +163,7 @@ def test_encoder_length_sweep(benchmark, articles, side):
         return figures
 
     benchmark.group = "encoder_length_sweep"
-    benchmark.extra_info.update(benchmark.pedantic(sweep), layers=config.layers)
+    figures = benchmark.pedantic(sweep)
+    benchmark.extra_info.update(figures, layers=config.layers)
+    # Stored n x n scores would more than double it.
+    assert figures["saved_kib_per_token_at_4096"] < 1.25 * figures["saved_kib_per_token_at_512"]

@@ -54,7 +54,8 @@ def prepared(name, small_encoder, real_articles):
     system.network.to(system.hardware.place)
     spread = real_articles[:: len(real_articles) // ARTICLES][:ARTICLES]
     rows = [{"article": article, "highlights": highlights} for article, highlights in spread]
-    return system, documents_of(system, rows)
+    documents = documents_of(system, rows)
+    return system, system.shortlisted(documents) if name == "matchsum" else documents
 
 
 @pytest.fixture

@@ -1,10 +1,12 @@
 """LexRank, TextRank, SumBasic and KLSum against sumy, both from sentences to chosen sentences.
 
 sumy's methods differ in detail, so the summaries are not compared. It gets its quickest set-up: a
-regular expression for words, and no stemmer. Ours tokenizes and stems afresh in each round.
+regular expression for words, and no stemmer. Its greedy methods stop at three picks, like ours.
+Ours tokenizes and stems afresh in each round.
 """
 
 import re
+from contextlib import suppress
 
 import pyarrow as pa
 import pytest
@@ -28,6 +30,32 @@ from harness.metrics.rouge import tokenize
 
 class Words:
     to_words = re.compile(r"\w+").findall
+
+
+class ThreePicks:
+    """sumy would go on until it has ranked every sentence."""
+
+    def _compute_ratings(self, sentences):
+        self.left, self.ratings = [*sentences], dict.fromkeys(sentences, 0)
+        self.wanted = max(len(sentences) - 3, 0)
+        with suppress(StopIteration):
+            super()._compute_ratings(sentences)
+        return self.ratings
+
+    def _find_index_of_best_sentence(self, *arguments):
+        index = super()._find_index_of_best_sentence(*arguments)
+        self.ratings[self.left.pop(index)] = 1
+        if len(self.left) == self.wanted:
+            raise StopIteration
+        return index
+
+
+class SumBasicOfThree(ThreePicks, SumBasicSummarizer):
+    pass
+
+
+class KLOfThree(ThreePicks, KLSummarizer):
+    pass
 
 
 def ours(system, articles):
@@ -61,9 +89,14 @@ def compare(benchmark, real_articles, side, system, peer):
     elif side == "summa":
         summaries = benchmark.pedantic(lambda: [*map(summa_ranks, articles)], rounds=3)
     else:
-        rounds = 1 if peer is KLSummarizer else 3
-        summaries = benchmark.pedantic(sumy, (peer, articles), rounds=rounds)
+        summaries = benchmark.pedantic(sumy, (peer, articles), rounds=3)
     assert list(map(len, summaries)) == [min(3, len(article)) for article in articles]
+
+
+@pytest.mark.parametrize("stopping", [SumBasicOfThree, KLOfThree])
+def test_stopping_early_keeps_sumys_summaries(real_articles, stopping):
+    articles = [each for each, _ in real_articles[:20] if len({*each}) == len(each)]
+    assert sumy(stopping, articles) == sumy(stopping.__bases__[1], articles)
 
 
 sides = pytest.mark.parametrize("side", ["ours", "sumy"])
@@ -78,13 +111,13 @@ def test_lexrank(benchmark, real_articles, side):
 @sides
 @pytest.mark.benchmark(group="sumbasic")
 def test_sumbasic(benchmark, real_articles, side):
-    compare(benchmark, real_articles, side, SumBasic, SumBasicSummarizer)
+    compare(benchmark, real_articles, side, SumBasic, SumBasicOfThree)
 
 
 @sides
 @pytest.mark.benchmark(group="klsum")
 def test_klsum(benchmark, real_articles, side):
-    compare(benchmark, real_articles, side, KLSum, KLSummarizer)
+    compare(benchmark, real_articles, side, KLSum, KLOfThree)
 
 
 @pytest.mark.parametrize("side", ["ours", "sumy", "summa"])

@@ -49,3 +49,27 @@ def test_dropout_follows_the_seed_and_is_off_in_evaluation():
     assert torch.equal(outputs[0], outputs[1])
     assert not torch.equal(outputs[0], outputs[2])
     assert torch.equal(dropout.eval()(x), x)
+
+
+def test_sizes_are_rounded_up_a_little_to_few():
+    sizes = {count: fast_cpu.usual_size(count) for count in range(1, 8193)}
+    assert all(count <= size <= max(count + 31, 1.125 * count) for count, size in sizes.items())
+    assert len({*sizes.values()}) <= 48
+
+
+def test_a_kept_bf16_weight_follows_the_weight():
+    layer, x = fast_cpu.Linear(8, 4).eval(), torch.randn(5, 8)
+    optimizer = torch.optim.AdamW(layer.parameters(), lr=1.0, fused=True)
+
+    def check():
+        with torch.no_grad(), torch.autocast("cpu", torch.bfloat16):
+            found = layer.eval()(x).float()
+        torch.testing.assert_close(found, x @ layer.weight.T + layer.bias, atol=0.1, rtol=0.02)
+
+    check()
+    layer.load_state_dict(fast_cpu.Linear(8, 4).state_dict())
+    check()
+    for mode in (True, False):
+        layer.train(mode)(x).sum().backward()
+        optimizer.step()
+        check()

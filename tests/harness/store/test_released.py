@@ -79,7 +79,7 @@ def test_every_checkpoint_repeats_its_predictions(stored):
     assert len(checkpoints) >= 12
     for system, checkpoint in checkpoints.items():
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr("harness.training.hardware._has_bf16", lambda _: False)  # as it ran
+            patch.setattr("harness.training.hardware._has_bf16", lambda *_: False)  # as it ran
             found = [api.summarize(each, checkpoint=checkpoint).indices for each in articles]
         assert found == [row["indices"] for row in predictions_in(stored / "run", system)], system
 

@@ -48,19 +48,36 @@ def test_the_spans_are_the_longformer_pattern(seed):
 
 @pytest.mark.parametrize("seed", range(16))
 @pytest.mark.parametrize("key_heads", [1, 3])
-def test_tiles_give_masked_attention_and_its_gradients(seed, key_heads):
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_tiles_give_masked_attention_and_its_gradients(seed, key_heads, dtype, monkeypatch):
     torch.manual_seed(seed)
+    if seed % 2:
+        monkeypatch.setattr("harness.models.encoder.tiled._KEPT_BYTES", 0)
     for pattern in (each for each in patterns(random_batch(seed)[1]) if each.queries):
         q = torch.randn(pattern.queries, 3, 4, requires_grad=True)
         k, v = (torch.randn(pattern.keys, key_heads, 4, requires_grad=True) for _ in "kv")
+        v = k if seed % 3 == 0 else v
         by_head = (each.expand(-1, 3, -1).transpose(0, 1)[None] for each in (q, k, v))
         expected = F.scaled_dot_product_attention(*by_head, as_matrix(pattern))[0].transpose(0, 1)
-        output = Tiled(pattern)(q, k, v, 0.0)
+        keys = k.to(dtype)
+        output = Tiled(pattern)(q.to(dtype), keys, keys if v is k else v.to(dtype), 0.0).float()
 
         direction = torch.randn_like(output)
         found = output, *torch.autograd.grad(output, (q, k, v), direction)
         wanted = expected, *torch.autograd.grad(expected, (q, k, v), direction)
-        assert_close(found, wanted, atol=2e-5, rtol=1e-4)
+        if dtype == torch.float32:
+            assert_close(found, wanted, atol=2e-5, rtol=1e-4)
+        for ours, theirs in zip(found, wanted, strict=True):
+            assert (ours - theirs).norm() <= 0.04 * theirs.norm() + 1e-4
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_a_gpus_masks_hide_what_a_cpu_hides(seed):
+    for kernel in map(Tiled, patterns(random_batch(seed)[1])):
+        for number, tile in enumerate(kernel.pattern.tiles):
+            scores = torch.zeros(1, tile.end - tile.start, tile.keys)
+            kernel._hide(scores, number, 1)
+            assert torch.equal(scores[0].isinf(), kernel._unseen[number])
 
 
 def test_attention_dropout_is_the_same_in_the_backward_pass():
