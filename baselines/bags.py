@@ -7,7 +7,7 @@ import numpy as np
 
 from harness.core.documents import Documents
 from harness.core.settings import SystemSettings
-from harness.core.system import Scores, System, scores_from_picks
+from harness.core.system import Scores, System
 from harness.core.tokens import Tokens
 from harness.data.stop_words import stop_ids
 from harness.metrics.rouge.numbering import (
@@ -18,6 +18,7 @@ from harness.metrics.rouge.numbering import (
     kernel,
     look_up,
     new_table,
+    zeros,
 )
 
 TIE = 1e-12
@@ -80,13 +81,17 @@ class WordCountSystem(System):
         bags = bags_of(documents.words, self.settings.keep_stop_words)
         chosen = np.full((len(documents), picks), -1, np.int64)
         self.choose(bags, chosen)
-        scores = []
-        for row, (first, last) in zip(chosen, pairwise(bags.document_starts.tolist()), strict=True):
-            if row[-1] < 0:
-                empty = np.flatnonzero(bags.lengths[first:last] == 0)
-                row = np.concatenate([row[row >= 0], empty])[:picks]
-            scores.append(scores_from_picks(row, last - first))
-        return scores
+        spans = [*pairwise(bags.document_starts.tolist())]
+        for short in np.flatnonzero(chosen[:, -1] < 0):
+            row, (first, last) = chosen[short], spans[short]
+            empty = np.flatnonzero(bags.lengths[first:last] == 0)
+            filled = np.concatenate([row[row >= 0], empty])[:picks]
+            row[: len(filled)] = filled
+        # Under these scores, selection repeats the picks in their order.
+        scores = np.full(len(bags.lengths), -np.inf)
+        owners, turns = np.nonzero(chosen >= 0)
+        scores[bags.document_starts[owners] + chosen[owners, turns]] = -turns
+        return [scores[first:last] for first, last in spans]
 
 
 @kernel
@@ -94,23 +99,27 @@ def _fill(bags: Bags, ids: Ints, sentence_starts: Ints, ignored: Ints) -> None:
     ignored_table = new_table(8 * len(ignored))  # Sparse, so that a look-up is one probe.
     for at in range(len(ignored)):
         enter(ignored_table, ignored[at])
-    latest_entry = np.zeros(len(ids), np.int64)  # of each term, plus 1
     entries = 0
     for document in range(len(bags.document_starts) - 1):
         first, last = bags.document_starts[document], bags.document_starts[document + 1]
-        table = new_table(sentence_starts[last] - sentence_starts[first])
+        words, offset = sentence_starts[last] - sentence_starts[first], bags.term_starts[document]
+        table = new_table(words)
+        kept = zeros(words)
+        latest_entry = zeros(words)  # of each term, plus 1
         for sentence in range(first, last):
+            count = 0
             for at in range(sentence_starts[sentence], sentence_starts[sentence + 1]):
-                if look_up(ignored_table, ids[at]):
-                    continue
-                term = bags.term_starts[document] + enter(table, ids[at]) - 1
-                if latest_entry[term] <= bags.starts[sentence]:
-                    bags.terms[entries] = term
+                kept[count] = ids[at]
+                count += not look_up(ignored_table, ids[at])  # a branch would be mispredicted
+            for at in range(count):
+                own = enter(table, kept[at]) - 1
+                if latest_entry[own] <= bags.starts[sentence]:
+                    bags.terms[entries] = offset + own
                     entries += 1
-                    latest_entry[term] = entries
-                bags.counts[latest_entry[term] - 1] += 1
-                bags.lengths[sentence] += 1
-                bags.ids[term] = ids[at]
-                bags.totals[term] += 1
+                    latest_entry[own] = entries
+                bags.counts[latest_entry[own] - 1] += 1
+                bags.ids[offset + own] = kept[at]
+                bags.totals[offset + own] += 1
+            bags.lengths[sentence] = count
             bags.starts[sentence + 1] = entries
         bags.term_starts[document + 1] = bags.term_starts[document] + table[-1]

@@ -20,10 +20,11 @@ def select(scores: Scores, words: Sequence[np.ndarray], rule: SystemSettings) ->
     """The best sentences, the earlier on a tie. Only blocking reads `words`."""
     chosen: list[int] = []
     seen: set[tuple[int, ...]] = set()
-    for index in np.argsort(-scores, kind="stable").tolist():
-        if len(chosen) == rule.count or scores[index] == -np.inf:
+    count, least = rule.count, rule.least_score
+    for index in (-scores).argsort(kind="stable").tolist():
+        if len(chosen) == count or scores[index] == -np.inf:
             break
-        if chosen and rule.least_score is not None and scores[index] < rule.least_score:
+        if chosen and least is not None and scores[index] < least:
             break
         if rule.blocking:
             tokens = words[index].tolist()

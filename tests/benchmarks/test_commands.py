@@ -35,7 +35,7 @@ def rates(real_data, tmp_path):
         command = [*COMMAND, "run", *map(str, options)]
         subprocess.run(command, check=True, capture_output=True, env=environment, cwd=tmp_path)
         row = results_in(out)[system, "combined"]
-        assert row["status"] == "ok"
+        assert row["status"] == "done"
         return [cost["documents_per_second"] for cost in (row["training"]["cost"], row["cost"])]
 
     return run

@@ -30,6 +30,7 @@ SIDES = pytest.mark.parametrize("side", ["ours", "transformers"])
 # Without bf16 instructions the products are emulated, so the peer needs a far smaller job.
 EMULATES_BF16 = not ON_GPU and not torch.cpu._is_avx512_bf16_supported()
 BERT = {"attention": "dense", "vocabulary": 30522, "max_tokens": 512, "token_types": 2}
+MINILM = {"vocabulary": 30522, "width": 384, "layers": 6, "ffn": 1536}
 SMALL = {"vocabulary": 30522, "width": 128, "layers": 2, "heads": 2, "ffn": 512}
 
 
@@ -113,6 +114,16 @@ def test_encoder_inference_fp32(compare):
 @SIDES
 def test_encoder_inference_bf16(compare):
     compare(EncoderConfig(), training=False, bf16=True)
+
+
+@SIDES
+def test_minilm_inference_fp32(compare):
+    compare(EncoderConfig(**MINILM), training=False, cpu_articles=8)
+
+
+@SIDES
+def test_minilm_inference_bf16(compare):
+    compare(EncoderConfig(**MINILM), training=False, bf16=True, cpu_articles=8)
 
 
 @SIDES

@@ -16,7 +16,7 @@ Ints = NDArray[np.int64]
 
 kernel: Any = njit(cache=True, nogil=True, no_cfunc_wrapper=True)  # type: ignore[call-overload]
 # Only kernels call a subroutine, so it needs no wrapper for Python, which is slow to compile.
-subroutine: Any = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True)  # type: ignore[call-overload]
+subroutine: Any = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)  # type: ignore[call-overload]
 
 _GOLDEN_RATIO = 0x61C8864680B583EB
 
@@ -51,7 +51,7 @@ def _slot(table: Ints, key: int) -> int:
     """Where `key` is or belongs. The next cell has its number, or 0 if the slot is free."""
     wrap = len(table) - 3
     slot = (key * _GOLDEN_RATIO >> 32) & wrap
-    while table[slot + 1] != 0 and table[slot] != key:
+    while (table[slot + 1] != 0) & (table[slot] != key):
         slot = (slot + 2) & wrap
     return slot
 

@@ -1,6 +1,6 @@
 """How each ROUGE profile turns text into token ids."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Any
 
@@ -10,23 +10,21 @@ from harness.core.errors import unknown
 from harness.core.tokens import References, Tokens, offsets_of
 from harness.metrics.rouge.scripts import words_of_any_script
 
-
-def _perl_bytes(sentence: str) -> bytes:
-    return sentence.encode("ascii", "replace").lower()
-
-
-def _rouge_score_bytes(sentence: str) -> bytes:
-    # Two letters outside ASCII, the dotted I and the kelvin sign, have a lower case inside it.
-    return sentence.lower().encode("ascii", "replace")
+PROFILES = ("rouge-score", "perl", "unicode")
+_LOWER_IN_ASCII = "\u0130\u212a"  # the dotted I and the kelvin sign
 
 
-def _unicode_bytes(sentence: str) -> bytes:
-    kept = sentence.lower() if sentence.isascii() else " ".join(words_of_any_script(sentence))
-    return kept.encode()
-
-
-_FOLDINGS = {"rouge-score": _rouge_score_bytes, "perl": _perl_bytes, "unicode": _unicode_bytes}
-PROFILES = tuple(_FOLDINGS)
+def _folded(sentences: list[str], profile: str) -> tuple[bytes, Iterable[int]]:
+    """The sentences as lower-case bytes, each with a space after it, and their lengths."""
+    if profile == "unicode":
+        kept = (s.lower() if s.isascii() else " ".join(words_of_any_script(s)) for s in sentences)
+        parts = [each.encode() for each in kept]
+        return b" ".join([*parts, b""]), map(len, parts)
+    text = " ".join([*sentences, ""])
+    if profile == "rouge-score" and any(letter in text for letter in _LOWER_IN_ASCII):
+        sentences = [each.lower() for each in sentences]
+        text = " ".join([*sentences, ""])
+    return text.encode("ascii", "replace").lower(), map(len, sentences)
 
 
 def check_profile(profile: str) -> None:
@@ -43,8 +41,8 @@ def tokenize(documents: Sequence[Sequence[str]] | pa.Array, profile: str = "roug
         documents = documents.to_pylist()
     if any(isinstance(document, str) for document in documents):
         raise TypeError("Each document must be a list of sentences, not a string.")
-    sentences = list(map(_FOLDINGS[profile], chain.from_iterable(documents)))
-    ids, starts = stem_ids(sentences, perl=profile == "perl")
+    text, lengths = _folded([*chain.from_iterable(documents)], profile)
+    ids, starts = stem_ids(text, lengths, perl=profile == "perl")
     return Tokens(ids, starts, offsets_of([len(document) for document in documents]))
 
 

@@ -1,5 +1,6 @@
 """The compiled tokenizer: from lower-case bytes to the hashes of their words' stems."""
 
+from collections.abc import Iterable
 from functools import cache
 
 import numpy as np
@@ -12,7 +13,7 @@ from harness.metrics.rouge.porter import Letters, Variant, stem
 _FNV_BASIS = 0xCBF29CE484222325 - 2**64
 _FNV_PRIME = 0x100000001B3
 _LONGEST_UNSTEMMED = 3
-_RECENT_WORDS = 1 << 15
+_MOST_RECENT_WORDS = 1 << 16
 
 # Bytes past ASCII are parts of words: a profile that wants none must remove them first.
 _IN_WORD = np.array([code > 127 or chr(code).isalnum() for code in range(256)])
@@ -24,10 +25,10 @@ def hash_of(word: str) -> int:
     return _hash(letters, len(letters))
 
 
-def stem_ids(sentences: list[bytes], perl: bool) -> tuple[Ints, Ints]:
-    """The id of every word, and where each sentence's begin."""
-    text = np.frombuffer(b" ".join([*sentences, b""]), np.uint8)
-    bounds = offsets_of(np.fromiter(map(len, sentences), np.int64, len(sentences)) + 1)
+def stem_ids(sentences: bytes, lengths: Iterable[int], perl: bool) -> tuple[Ints, Ints]:
+    """The id of every word, and where each sentence's begin. A space follows each sentence."""
+    text = np.frombuffer(sentences, np.uint8)
+    bounds = offsets_of(np.fromiter(lengths, np.int64) + 1)
     ids, ends = np.empty((2, len(text) // 2 + 1), np.int64)
     starts = np.zeros_like(bounds)
     _split(text, bounds, ids, ends, starts)
@@ -91,10 +92,13 @@ def _stem_all(
     irregular = new_table(len(exceptions))
     for row in range(len(exceptions)):
         enter(irregular, exceptions[row, 0])
-    recent = zeros(2 * _RECENT_WORDS)  # A word's hash picks the slot for it and its stem's.
+    slots = 1
+    while slots < min(len(ids), _MOST_RECENT_WORDS):
+        slots *= 2
+    recent = zeros(2 * slots)  # A word's hash picks the slot for it and its stem's.
     for token in range(len(ids)):
         key = ids[token]
-        slot = 2 * ((key ^ key >> 32) & _RECENT_WORDS - 1)
+        slot = 2 * ((key ^ key >> 32) & slots - 1)
         if recent[slot] != key:
             recent[slot] = recent[slot + 1] = key
             start = end = ends[token]
