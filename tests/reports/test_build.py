@@ -161,6 +161,16 @@ def test_a_failed_attention_mode_keeps_its_row(tmp_path):
     assert verdicts(report, 3)["Against all global"] == "undecided"
 
 
+def test_a_mode_that_does_not_fit_is_a_finding(tmp_path):
+    study = attention_study(lambda *_: 1)
+    for cost in study.costs:
+        if cost.mode == "all-global":
+            cost.status, cost.reason, cost.step_seconds, cost.cost = "too large", "no fit", [], None
+    report = build_report(MadeUpRun(tmp_path).add("lead-3").write(attention=study))
+    assert cells_of(report, "table-6")["every token global"]["Hours an epoch"].text == "does not fit"
+    assert verdicts(report, 3)["Memory, all global"] == "supported"
+
+
 def test_positions_are_those_chosen(typical):
     plot = next(plot for plot in typical.blocks(Plot) if plot.name == "positions")
     lines = {
