@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from harness.api.exporting import load_documents as load_documents
+    from harness.api.exporting import split_sentences as split_sentences
     from harness.api.running import load_results as load_results
     from harness.api.running import run_suite as run_suite
     from harness.api.scoring import score as score
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
     from harness.training.settings import TrainingSettings as TrainingSettings
 
 _HOMES = {
+    "api.exporting": ("load_documents", "split_sentences"),
     "api.running": ("load_results", "run_suite"),
     "api.scoring": ("score",),
     "api.summarizing": ("summarize",),

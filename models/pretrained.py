@@ -25,6 +25,8 @@ from harness.models.settings import EncoderSettings
 from harness.training.network import Network
 from harness.training.neural_system import NeuralSystem
 
+_NAMES = {"bert": "BERT", "roberta": "RoBERTa", "longformer": "Longformer"}
+
 
 class PretrainedSystem(System):
     """It has the setting `encoder`, and reads that encoder's subwords."""
@@ -117,8 +119,11 @@ class EncoderSystem(TransferSystem):
     def describe(self) -> dict[str, Any]:
         facts, config = super().describe(), self.config
         facts["stand_in"] |= config.extended
+        kind = _NAMES.get(config.architecture, config.architecture) or self.sentence_encoder
+        facts["sentence_encoder"] = f"{kind} {config.layers}x{config.width}"
+        facts["sentence_encoder"] += ", extended" * config.extended
         if config.attention == "own":
-            facts["sentence_encoder"] = f"{config.architecture}, its own attention"
+            facts["sentence_encoder"] += ", its own attention"
             ran = (
                 f"{config.architecture}'s own attention, over {config.max_tokens:,} tokens at once"
             )

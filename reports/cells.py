@@ -1,10 +1,11 @@
 """Cells and captions that several tables share."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import replace
 
 from harness.core.metric import STANDARD
-from harness.metrics.statistics import Estimate
+from harness.metrics.statistics import Difference, Estimate
 from harness.reports.measured import Seeds, merged
 from harness.reports.model import NOT_AVAILABLE, Cell, Column, number
 from harness.reports.text import clip
@@ -40,6 +41,16 @@ def magnitude(value: float | None) -> Cell:
 
 def p_value(value: float) -> Cell:
     return Cell("<0.001" if value < 0.001 else f"{value:.3f}", float(value))
+
+
+def p_text(p_value: float) -> str:
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
+
+
+def evidence(difference: Difference, metric: int, p_value: float) -> str:
+    low, high = difference.low[metric], difference.high[metric]
+    interval = "" if math.isnan(low) else f" [{low:+.2f}, {high:+.2f}]"
+    return f"{difference.mean[metric]:+.2f}{interval}, {p_text(p_value)}"
 
 
 def failure(subject: str, reason: str) -> str:

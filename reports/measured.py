@@ -173,6 +173,7 @@ class Measured:
         folder = RunFolder(path)
         self.run = folder.read()
         documents, results = folder.test_documents(self.run), self.run.results
+        self.test_digest = self.run.data.test_digest or documents.digest
         done = [result for result in results if result.status == "done"]
         further = [m for m in self.run.metrics if all(m.name in result.metrics for result in done)]
         self.metrics = [*(MetricRecord(name=name) for name in STANDARD), *further]

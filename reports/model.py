@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal, TypeVar
 
+from harness.core.errors import InputError
+
 
 @dataclass(frozen=True)
 class Cell:
@@ -152,6 +154,7 @@ class Extract:
     indices: Sequence[int]
     sentences: Sequence[str]
     scores: Sequence[float]  # ROUGE-1, ROUGE-2 and ROUGE-L
+    shades: Sequence[int]  # each sentence's score, 10 to 99 within the article, 0 if unscored
 
 
 @dataclass(frozen=True)
@@ -170,6 +173,7 @@ class Browser:
 
     documents: Sequence[Document]
     note: str
+    opening: tuple[str, str]  # the systems that are shown first
 
 
 @dataclass(frozen=True)
@@ -177,6 +181,17 @@ class Report:
     title: str
     sections: Sequence[Section]
     browser: Browser | None = None
+    brief: Sequence[Block] = ()  # what a console shows unless it is asked for all
+
+    def table(self, name: str) -> Table:
+        tables = {table.name: table for table in self.blocks(Table)}
+        if name not in tables:
+            raise InputError(f"There is no table {name!r}. Choose from: {', '.join(tables)}.")
+        return tables[name]
+
+    def only(self, table: str) -> "Report":
+        """With no heading but the table's own."""
+        return Report("", [Section("", [self.table(table)])])
 
     def blocks(self, kind: type[_Kind]) -> Iterator[_Kind]:
         return (b for section in self.sections for b in section.blocks if isinstance(b, kind))

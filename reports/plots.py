@@ -28,6 +28,7 @@ _STYLE: Any = {
     "svg.hashsalt": "report",
     "pdf.fonttype": 42,
 }
+CLEARANCE = 12  # points between a label and any other point; its own is 7 away
 _MARKERS = "osD^vPX"
 # Without dates, the same report gives the same bytes.
 _METADATA: dict[str, dict[str, None]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
@@ -115,7 +116,10 @@ def _draw_panel(axes: Axes, panel: Panel) -> dict[str, Any]:
 
 
 def _label_points(axes: Axes, panel: Panel) -> None:
-    """Writes each label at the nearest place that covers no point and no earlier label."""
+    """Writes each label at the nearest free place that is clear of every other point.
+
+    One that is not right beside its own gets a line to it.
+    """
     labelled = [
         (label, (y, x) if panel.kind == "bar" else (x, y))
         for series in panel.series
@@ -129,8 +133,10 @@ def _label_points(axes: Axes, panel: Panel) -> None:
     frame = axes.get_window_extent()
     centres = axes.transData.transform(np.array([point for _, point in labelled]))
     taken = [Bbox(np.array([centre - 3, centre + 3])) for centre in centres]
-    places = [(side * 7, rise * 10) for rise in sorted(range(-6, 7), key=abs) for side in (1, -1)]
-    for (label, _), centre in zip(labelled, centres, strict=True):
+    places = [(side * 7, rise * 10) for rise in range(-12, 13) for side in (1, -1, 3, -3, 7, -7)]
+    places.sort(key=lambda place: np.hypot(*place))
+    for own, ((label, _), centre) in enumerate(zip(labelled, centres, strict=True)):
+        others = np.delete(centres, own, 0)
         point = tuple(axes.transData.inverted().transform(centre))
         note = axes.annotate(_text(label), point, (0, 0), textcoords="offset points", fontsize=8)
         note.set(verticalalignment="center", in_layout=False)
@@ -138,9 +144,11 @@ def _label_points(axes: Axes, panel: Panel) -> None:
             note.set(position=place, horizontalalignment="left" if place[0] > 0 else "right")
             box = note.get_window_extent()
             inside = frame.contains(*box.min) and frame.contains(*box.max)
-            if inside and not box.count_overlaps(taken):
+            gaps = np.hypot(*(others - others.clip(box.min, box.max)).T)
+            is_clear = (gaps > CLEARANCE * figure.dpi / 72).all()
+            if inside and is_clear and not box.count_overlaps(taken):
                 break
         taken.append(box)
-        if place[1]:
+        if place not in places[:2]:
             leader = {"arrowstyle": "-", "color": "#999999", "linewidth": 0.5, "shrinkA": 0}
             axes.annotate("", point, place, textcoords="offset points", arrowprops=leader)

@@ -1,6 +1,6 @@
 """Where the rows of a table were not made alike, which the table then says on those rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,29 +12,40 @@ from harness.store.records import Result
 _NOTES = {
     "†": "† is kept from an earlier command, differs as its row says, and does not compete.",
     "‡": "‡ sees the references, so it is a bound and does not compete.",
+    "§": "§ collapsed in training: it gives every sentence nearly the same score.",
+    "¶": "¶ was best before its encoder unfroze, so the tested encoder is not fine-tuned.",
 }
 
 
-def with_protocols(table: Table, entries: Sequence[Seeds | None], after: int) -> Table:
-    """`entries` has each row's, if it has run. A column follows `after` others, if any differs."""
-    results = [entry.first for entry in entries if entry]
-    texts = [", ".join(_differences(entry.first, results)) if entry else "" for entry in entries]
+def with_protocols(table: Table, entries: Sequence[Seeds], after: int) -> Table:
+    """`entries` has each row's. A column follows `after` others, if any differs."""
+    results = [entry.first for entry in entries]
+    texts = [", ".join(_differences(entry.first, results)) for entry in entries]
     rows = []
     for row, entry, text in zip(table.rows, entries, texts, strict=True):
         name, *others = row.cells
         others[after:after] = [Cell(text)] * any(texts)
-        marks, signature = (mark_of(entry.first), entry.signature) if entry else ("", "")
-        rows.append(Row([replace(name, marks=marks), *others], row.group, signature))
+        rows.append(Row([replace(name, marks=mark_of(entry)), *others], row.group, entry.signature))
     columns = [*table.columns]
     columns[after + 1 : after + 1] = [Column("Differs in", numeric=False)] * any(texts)
-    notes = [
-        note for mark, note in _NOTES.items() if any(mark in row.cells[0].marks for row in rows)
-    ]
+    notes = notes_on_marks(row.cells[0].marks for row in rows)
     return replace(table, columns=columns, rows=rows, notes=[*table.notes, *notes])
 
 
-def mark_of(result: Result) -> str:
-    return "†" * bool(result.outdated) + "‡" * result.description.sees_references
+def mark_of(entry: Seeds) -> str:
+    trainings = [result.training for result in entry.done if result.training]
+    best = (v for each in trainings for v in each.validations if v.step == each.best_step)
+    return (
+        "†" * bool(entry.first.outdated)
+        + "‡" * entry.first.description.sees_references
+        + "§" * any(training.collapsed for training in trainings)
+        + "¶" * any(validation.phase == "frozen" for validation in best)
+    )
+
+
+def notes_on_marks(marks: Iterable[str]) -> list[str]:
+    shown = "".join(marks)
+    return [note for mark, note in _NOTES.items() if mark in shown]
 
 
 def is_baseline_of(baseline: Result, variant: Result) -> bool:

@@ -10,7 +10,7 @@ from harness.reports.formats.console import show
 from harness.reports.model import Block, Plot, Report
 from harness.store.report_files import ReportFiles
 
-__all__ = ["FILE_NAMES", "as_text", "save", "save_all", "show"]
+__all__ = ["FILE_NAMES", "as_text", "save", "save_all", "show", "table_as_text"]
 
 FILE_NAMES = {
     "markdown": "report.md",
@@ -23,6 +23,13 @@ FILE_NAMES = {
 def as_text(report: Report, format: str) -> str:
     """The report's main file. Markdown and LaTeX refer to the plots that `save` writes."""
     return _renderer(format).render(report)
+
+
+def table_as_text(report: Report, name: str, format: str) -> str:
+    """One table. In LaTeX it is a float, to paste into a document."""
+    if format == "latex":
+        return _renderer(format).floating(report.table(name))
+    return as_text(report.only(name), format)
 
 
 def save(report: Report, format: str, folder: Path) -> list[Path]:

@@ -79,7 +79,10 @@ class Display:
             self._logged_at = time.monotonic()
             bar = next(bar for bar in self._progress.tasks if bar.id == self._bars[event.task])
             left = f", {timedelta(seconds=bar.time_remaining)} left" if bar.time_remaining else ""
-            self._say(f"{event.task} {event.done:,}/{event.total:,}{left}")
+            self._say(
+                f"{event.task} {event.done:,}/{event.total:,}{left}"
+                + f" ({event.note})" * bool(event.note)
+            )
 
     def _finished(self, results: list[Result]) -> None:
         for task in [task for task in self._bars if task.startswith(f"{results[0].system}:")]:

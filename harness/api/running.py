@@ -1,6 +1,6 @@
 """A run as its user sees it: the plan, the progress, and the saved reports."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
@@ -58,9 +58,11 @@ def load_results(folder: PathName) -> Run:
     return RunFolder(Path(folder)).read()
 
 
-def run_and_report(options: RunOptions) -> tuple[Run, Report]:
+def run_and_report(options: RunOptions, only: Collection[str] = ()) -> tuple[Run, Report]:
+    """`only` narrows the work to some rows."""
     with Display() as display, Pool(workers_for(options.ray)) as pool:
         plan = make_plan(options, display)
+        plan = plan.only(only) if only else plan
         folder = plan.folder
         with folder.lock():
             is_long = plan.run.scale == "paper" and world_size() == 1

@@ -2,12 +2,16 @@
 
 import signal
 import sys
+from typing import Annotated
 
 import typer
 
+from harness.cli.clean import clean
 from harness.cli.compare import compare
+from harness.cli.export import export
 from harness.cli.listing import list_names
 from harness.cli.report import report
+from harness.cli.rerun import rerun
 from harness.cli.run import run
 from harness.cli.score import score
 from harness.cli.study import study
@@ -19,13 +23,29 @@ _STOPPED = 130
 app = typer.Typer(
     help="Benchmark and ablate extractive summarizers.",
     no_args_is_help=True,
-    add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (run, study, report, compare, score, summarize):
+for command in (run, study, report, compare, score, summarize, export, rerun, clean):
     app.command()(command)
 app.command("list")(list_names)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"harness {version('harness')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from harness.core.errors import InputError
+from harness.core.registry import SUITES
 
 if TYPE_CHECKING:
     from harness.run.options import RunOptions
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 PROFILES = "rouge-score|perl|unicode"
 
 SuiteOption = Annotated[
-    str, Option(metavar="NAME|FILE", help="paper-tables, ablations, plain or a TOML file.")
+    str, Option(metavar="NAME|FILE", help=f"{', '.join(SUITES)}, or a TOML file.")
 ]
 ScaleOption = Annotated[
     str | None,
@@ -56,6 +57,7 @@ MetricsOption = Annotated[
 ]
 RayOption = Annotated[str | None, Option(metavar="ADDRESS", help="Run on a Ray cluster.")]
 OutOption = Annotated[Path | None, Option(metavar="FOLDER", help="By default under runs/.")]
+FullOption = Annotated[bool, Option("--full", help="Print every table, not just the result.")]
 JsonOption = Annotated[bool, Option("--json", help="Print JSON.")]
 
 

@@ -1,11 +1,14 @@
 """`harness run`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from harness.cli import arguments as shared
+
+if TYPE_CHECKING:
+    from harness.run.options import RunOptions
 
 
 def run(
@@ -35,13 +38,14 @@ def run(
     ] = None,
     ray: shared.RayOption = None,
     out: shared.OutOption = None,
+    full: shared.FullOption = False,
     dry_run: Annotated[
         bool,
         typer.Option("--dry-run", help="Show the plan with time and disk estimates, and stop."),
     ] = False,
 ) -> None:
     """Train and score a suite's systems, and print its tables. Finished work is reused."""
-    options = shared.run_options(**{k: v for k, v in locals().items() if k != "dry_run"})
+    options = options_of(locals())
 
     from rich.console import Console
 
@@ -55,6 +59,10 @@ def run(
         assist_first_rank(options)
     else:
         finished, report = run_and_report(options)
-        show(report, Console())
+        show(report, Console(), full)
         if finished.has_failures:
             raise typer.Exit(1)
+
+
+def options_of(given: dict[str, Any]) -> "RunOptions":
+    return shared.run_options(**{k: v for k, v in given.items() if k not in ("full", "dry_run")})

@@ -80,6 +80,10 @@ def unseal(folder: Path) -> None:
     (folder / _SEAL).unlink(missing_ok=True)
 
 
+def is_sealed(folder: Path) -> bool:
+    return (folder / _SEAL).exists()
+
+
 def seal_digest(folder: Path) -> str:
     """Stands for the whole content of an intact folder."""
     return file_digest(folder / _SEAL)
@@ -99,7 +103,7 @@ def is_intact(folder: Path) -> bool:
         return False
 
 
-def build_once(folder: Path, build: Callable[[Path], object]) -> Path:
+def build_once(folder: Path, build: Callable[[Path], object], deep: bool = False) -> Path:
     """Fill a cache folder, unless it is intact. One process builds it and any others wait."""
     if is_intact(folder):
         return folder
@@ -109,5 +113,5 @@ def build_once(folder: Path, build: Callable[[Path], object]) -> Path:
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
             build(folder)
-            seal(folder)
+            seal(folder, deep)
     return folder

@@ -1,5 +1,6 @@
 """From sentence scores to summaries and their values: for cells, validations and trials alike."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ from harness.core.metric import STANDARD, Sentences
 from harness.core.selection import select_all
 from harness.core.settings import USUAL_LENGTH, SystemSettings
 from harness.core.system import Scores
+from harness.core.tokens import offsets_of
 from harness.metrics import rouge
 
 VERSION = 1  # raised whenever selection or a standard metric changes a value
@@ -48,6 +50,14 @@ def predictions_of(
     for row, name in enumerate(STANDARD):
         columns |= {name + part: values[:, row, column] for part, column in _PARTS.items()}
     return pa.table(columns, PREDICTIONS)
+
+
+def with_scores(predictions: pa.Table, scores: Sequence[Scores]) -> pa.Table:
+    """With each sentence's score, and null for one that may not be chosen."""
+    flat = np.concatenate(scores).astype(float)
+    starts = offsets_of([len(each) for each in scores])
+    values = pa.array([x if math.isfinite(x) else None for x in flat.tolist()], pa.float64())
+    return predictions.append_column("scores", pa.ListArray.from_arrays(starts.tolist(), values))
 
 
 def standard_values(predictions: pa.Table) -> np.ndarray:

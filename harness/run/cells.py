@@ -1,6 +1,7 @@
 """Carrying out a job: its training, its scoring, and then each cell's selection and metrics."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from harness.core.selection import picks_needed
 from harness.core.settings import SystemSettings
 from harness.data.split import Split
 from harness.measure.meter import total_cost
-from harness.metrics.evaluation import evaluate, standard_values
+from harness.metrics.evaluation import evaluate, standard_values, with_scores
 from harness.run.jobs import Job
 from harness.run.pool import Pool
 from harness.run.rows import selection_name, signed, with_cell
@@ -50,6 +51,19 @@ def _scorings(job: Job, split: Split, rule: SystemSettings) -> list[ScoreTask]:
         rule = rule.model_copy(update={"sentences": _LONGEST_AUTO})
     sources = sorted(split.open().table["source"].unique().to_pylist())
     return [job.scoring(split.of_corpus(source), picks_needed(rule)) for source in sources]
+
+
+def _folders_used(job: Job, spec: Spec, corpus: str, is_scored: bool) -> list[str]:
+    """Those within the run folder."""
+    folders = [spec.checkpoint]
+    training: TrainTask | Path | None = job.training
+    while isinstance(training, TrainTask):
+        folders.append(training.folder)
+        training = training.base
+    for split in filter(None, [_test_of(job, corpus), job.validation]) if is_scored else ():
+        folders += [task.folder for task in _scorings(job, split, spec.rule)]
+    inside = (each for each in [*folders, training] if each and each.is_relative_to(job.cells))
+    return [str(each.relative_to(job.cells.parent)) for each in inside]
 
 
 def trained(task: TrainTask, pool: Pool, listener: Listener) -> Training:
@@ -152,7 +166,9 @@ class JobRunner:
             self.folder,
             result,
             [seals, job.key, test.key, selection_name(result.settings)],
-            lambda: evaluate(scored.scores, test.open(), rule, self.run.rouge),
+            lambda: with_scores(
+                evaluate(scored.scores, test.open(), rule, self.run.rouge), scored.scores
+            ),
         )
 
     def _result(self, job: Job, spec: Spec, corpus: str, **fields: Any) -> Result:
@@ -165,6 +181,7 @@ class JobRunner:
             seed=job.seed,
             documents=len(_test_of(job, corpus).open()),
             description=spec.description,
+            uses=_folders_used(job, spec, corpus, is_scored=fields["status"] == "done"),
             **{"settings": spec.settings} | fields,
         )
         plugin, reads_more = spec.entry.plugin, job.training or job.articles or job.validation

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pyarrow as pa
+
 from harness.metrics.evaluation import means_of, predictions_of
 from harness.metrics.rouge.profiles import check_profile
 from harness.store.folder import RunFolder
@@ -28,7 +30,11 @@ def rescore(path: Path, profile: str, always: bool = False) -> Path:
             stored, documents = original.predictions(result), test.of_subset(result.corpus)
             indices, summaries = stored["indices"].to_pylist(), stored["sentences"].to_pylist()
             predictions = predictions_of(documents, indices, summaries, profile)
-            result.metrics = {}
+            scores = original.sentence_scores(result, range(len(predictions))).values()
+            predictions = predictions.append_column(
+                "scores", pa.array(scores, pa.list_(pa.float64()))
+            )
+            result.metrics, result.uses = {}, [f"../{each}" for each in result.uses]
             for name, value in means_of(predictions).items():
                 setattr(result, name, value)
             rescored.write_predictions(result, predictions)

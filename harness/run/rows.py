@@ -38,6 +38,7 @@ def signed(run: Run, result: Result, key: str, **provenance: Any) -> Result:
     }
     made = Provenance(
         command=run.command,
+        inputs=run.inputs,
         time=datetime.now(UTC).strftime("%Y-%m-%d %H:%M:%S"),
         release=run.environment["harness"],
         splitter=run.data.splitter,
@@ -59,7 +60,7 @@ def with_cell(
     predictions = folder.predictions(stored) if stored else predict()
     result = result.model_copy(update={"cell": cell, **evaluation.means_of(predictions)})
     if stored:
-        first = stored.provenance.model_dump(include={"command", "time", "release"})
+        first = stored.provenance.model_dump(include={"command", "inputs", "time", "release"})
         result.provenance = result.provenance.model_copy(update=first)
     else:
         folder.write_predictions(result, predictions)

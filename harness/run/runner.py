@@ -1,7 +1,8 @@
 """A whole run: from options to a plan, and from the plan to a run folder."""
 
+from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harness.core import registry
@@ -12,6 +13,7 @@ from harness.core.progress import Advance, Listener, ignore
 from harness.data.corpus import Corpus
 from harness.measure.machine import environment
 from harness.run.cells import JobRunner, trained
+from harness.run.inputs import Inputs
 from harness.run.jobs import Job, Planner
 from harness.run.kept import carry_over, latest_run
 from harness.run.metrics import MetricSpec, add_metrics, metric_specs
@@ -37,6 +39,12 @@ class Plan:
     jobs: list[Job]
     outputs: list[Outputs]
     metrics: list[MetricSpec]
+    inputs: Inputs
+
+    def only(self, names: Collection[str]) -> "Plan":
+        """The work for these rows alone."""
+        jobs = [job for job in self.jobs if any(spec.name in names for spec in job.specs)]
+        return replace(self, jobs=jobs, outputs=[o for o in self.outputs if o.name in names])
 
 
 def make_plan(options: RunOptions, listener: Listener = ignore) -> Plan:
@@ -64,6 +72,7 @@ def make_plan(options: RunOptions, listener: Listener = ignore) -> Plan:
     jobs = Planner(corpus, folder.path / "cells", listener).jobs(
         specs, options.seeds, train_on_each
     )
+    inputs = Inputs(options)
     run = Run(
         environment=environment(),
         suite=suite_name,
@@ -71,11 +80,12 @@ def make_plan(options: RunOptions, listener: Listener = ignore) -> Plan:
         scale=scale,
         rouge=corpus.profile,
         command=options.model_copy(update={"scale": scale, "out": None}).command(),
+        inputs=inputs.folder,
         data=describe_data(corpus),
         results=[],
         metrics=records,
     )
-    return Plan(run, suite, folder, corpus, jobs, outputs, metrics)
+    return Plan(run, suite, folder, corpus, jobs, outputs, metrics, inputs)
 
 
 def carry_out(plan: Plan, pool: Pool, listener: Listener = ignore) -> Run:
@@ -84,6 +94,7 @@ def carry_out(plan: Plan, pool: Pool, listener: Listener = ignore) -> Run:
     if not is_intact((folder.path / run.data.test).parent):
         test = plan.corpus.split("test").with_oracle(run.data.summary_length, listener).open()
         folder.write_test_documents(run.data.test, test.table.select(_TEST_COLUMNS))
+    plan.inputs.keep_in(folder.path)
     carry_over(folder, run, plan.jobs)
     for notice in run.notices:
         listener(notice)

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -43,7 +44,10 @@ class SystemTask:
     def preload(self) -> None:
         """A plugin is left to the task's own process."""
         if not self.spec.entry.plugin and self.spec.cls.is_trained():
-            import torch._dynamo  # noqa: F401  (optimizers import it, which takes seconds)
+            import torch._dynamo
+
+            with suppress(ImportError):
+                import torch.utils.tensorboard  # noqa: F401
 
 
 def train(system: System, job: Fit, plugin: str = "") -> Training:

@@ -1,7 +1,7 @@
 """A run folder: where each record lies, and how it is read and written."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -21,6 +21,8 @@ from harness.store.migrations import read_record
 from harness.store.records import MetricRecord, Result, Run
 from harness.store.report_files import ReportFiles
 
+SentenceScores = list[float | None] | None  # None within it for a sentence that has no score
+
 _RESULTS = "results.json"
 _TABLES = Path("cells", "tables")
 
@@ -38,7 +40,7 @@ class RunFolder:
         try:
             return self._parse(self.results)
         except InputError as error:
-            copies = sorted(self.path.glob(f"{_TABLES}/*/{_RESULTS}"), key=_modified, reverse=True)
+            copies = sorted((copy.results for copy in self.copies()), key=_modified, reverse=True)
             for copy in copies if isinstance(error, Damaged) or not self.results.exists() else []:
                 with suppress(Damaged):
                     return self._parse(copy)
@@ -47,6 +49,9 @@ class RunFolder:
                     f"{self.results} is damaged. Repeat the run, which rebuilds it."
                 ) from None
             raise
+
+    def copies(self) -> list["RunFolder"]:
+        return [RunFolder(path.parent) for path in self.path.glob(f"{_TABLES}/*/{_RESULTS}")]
 
     def has_cells(self) -> bool:
         return any(self.path.glob("cells/*/seal.json"))
@@ -105,6 +110,13 @@ class RunFolder:
             pyarrow.json.ReadOptions(block_size=1 << 24),
             pyarrow.json.ParseOptions(PREDICTIONS, unexpected_field_behavior="ignore"),
         )
+
+    def sentence_scores(self, result: Result, rows: Iterable[int]) -> dict[int, SentenceScores]:
+        """Of some rows of a cell. Format 1 and summaries made elsewhere have none."""
+        wanted = set(rows)
+        with (self.root / result.cell / "documents.jsonl").open("rb") as lines:
+            chosen = ((row, line) for row, line in enumerate(lines) if row in wanted)
+            return {row: json.loads(line).get("scores") for row, line in chosen}
 
     def write_predictions(self, result: Result, predictions: pa.Table) -> None:
         cell = self.root / result.cell

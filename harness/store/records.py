@@ -66,6 +66,7 @@ class Provenance(BaseModel):
     release: str = ""
     code: str = ""  # the declared versions, and the digest of a plugin's source
     plugin_files: list[str] = []
+    inputs: str = ""  # the folder with copies of the command's suite, plugin and output files
     weights: str = ""  # a digest of the pretrained files
     data: str = ""  # a digest of the corpus's files, if it read more than the test split
     splitter: str = ""
@@ -113,6 +114,7 @@ class Result(BaseModel):
     provenance: Provenance = Provenance()
     outdated: list[str] = []  # how a row that is kept from an earlier command differs from the rest
     cell: str = ""  # relative to the run folder; holds `cell.json` and `documents.jsonl`
+    uses: list[str] = []  # the other folders that it was made from, likewise
     cost: Cost | None = None  # of scoring the test documents
     training: Training | None = None
 
@@ -186,6 +188,7 @@ class Run(BaseModel):
     scale: str
     rouge: str
     command: str
+    inputs: str = ""  # as a row's
     data: Data
     results: list[Result]
     metrics: list[MetricRecord] = []

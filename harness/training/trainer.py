@@ -3,7 +3,9 @@
 import logging
 import math
 import time
+from collections import deque
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 import torch
@@ -19,6 +21,7 @@ from harness.metrics.evaluation import evaluate, standard_values
 from harness.store.records import Training, Validation
 from harness.training import ranks
 from harness.training.batching import prefetched, rows_of_step
+from harness.training.events import event_log
 from harness.training.hardware import Hardware
 from harness.training.inference import predict
 from harness.training.network import Network
@@ -30,6 +33,7 @@ log = logging.getLogger(__name__)
 
 _COLLAPSED_SPREAD = 0.1  # of a document's logits
 _SAVE_SECONDS = 600  # when to save changes no result
+_RECENT_LOSSES = 20  # readings, whose mean the progress line shows
 _CHECK_STEPS = {"cpu": 1, "cuda": 25}  # reading the loss makes the host wait for the device
 
 
@@ -42,6 +46,7 @@ class Trainer:
         self.snapshots = Snapshots(job.snapshots)
         self.state = self.snapshots.latest() or State(token_budget=hardware.token_budget)
         self._resumed = self.state.model_copy()
+        self._read_at, self._recent = self.state.step, deque[float](maxlen=_RECENT_LOSSES)
         order = np.random.default_rng(0).permutation(len(job.validation))
         sample = np.sort(order[: self.settings.validation_documents])
         self._validation = job.validation.take(sample[rank() :: world_size()])
@@ -54,7 +59,8 @@ class Trainer:
             self.snapshots.restore(state, self.network, self.stepper.optimizer)
             log.info("Resuming from step %d", state.step)
         self._follow_execution()
-        with Meter(self.hardware.cuda) as meter, stop_requests() as stop:
+        events = event_log(self.job.folder / "tensorboard", state.step + 1)
+        with events as self._log, Meter(self.hardware.cuda) as meter, stop_requests() as stop:
             self._saved_at = time.monotonic()
             losses = torch.tensor(state.loss_sum, device=self.hardware.place)
             numbers = range(state.step, self.schedule.steps)
@@ -65,14 +71,18 @@ class Trainer:
                 state.step += 1
                 state.loss_steps += 1
                 state.tokens += step.tokens
-                self.job.listener(
-                    Advance("training", state.step, self.schedule.steps, step.phase.name)
-                )
+                note = self._note(step.phase)
+                self.job.listener(Advance("training", state.step, self.schedule.steps, note))
                 stopping = stop.is_set() and rank() == 0
                 self._after_step(step.phase, losses, meter, stopping)
                 if stopping:
                     raise Stopped
             return self._record(), self.snapshots.best(state)
+
+    def _note(self, phase: Phase) -> str:
+        parts = [phase.name, f"loss {fmean(self._recent):.4g}"] if self._recent else [phase.name]
+        parts += [f"validation R-1 {each.rouge1:.2f}" for each in self.state.validations[-1:]]
+        return ", ".join(parts)
 
     def _follow_execution(self) -> None:
         """A budget that the training lowered stands, unless the user has since set another."""
@@ -94,7 +104,10 @@ class Trainer:
         pausing = self.schedule.pauses_after(state.step)
         saving = pausing or stopping or time.monotonic() - self._saved_at > _SAVE_SECONDS
         if saving or state.step % _CHECK_STEPS[self.hardware.device] == 0:
-            state.loss_sum = losses.item()
+            before, state.loss_sum = state.loss_sum, losses.item()
+            self._recent.append((state.loss_sum - before) / (state.step - self._read_at))
+            self._read_at = state.step
+            self._log(state.step, {"loss": self._recent[-1]})
             if not math.isfinite(state.loss_sum):
                 raise Diverged(
                     f"The loss or a gradient became NaN or infinite by step {state.step}, in the "
@@ -107,6 +120,8 @@ class Trainer:
             if phase.validated:
                 state.validations.append(self._validate(phase, loss))
                 log.info("%s", state.validations[-1])
+                scores = state.validations[-1].model_dump(include={*STANDARD})
+                self._log(state.step, {f"validation/{k}": value for k, value in scores.items()})
         if saving:
             self._save(meter)
         if pausing and phase.validated:

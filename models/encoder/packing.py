@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from harness.models.encoder.config import EncoderConfig
-from harness.models.encoder.pattern import TILE, Pattern, make_pattern
+from harness.models.encoder.pattern import FEW_HEADS, TILE, Pattern, make_pattern
 
 
 class Packed(NamedTuple):
@@ -55,8 +55,7 @@ def pack(
     locals_before = np.concatenate([[0], np.cumsum(~is_global)])
     globals_before = np.concatenate([[0], np.cumsum(is_global)])
 
-    # With few heads, a small tile's products would take less time than the calls to them.
-    tile = TILE if config.heads > 2 else 2 * TILE
+    tile = TILE if config.heads > FEW_HEADS else 2 * TILE
 
     def pattern(queries: np.ndarray, window: int | None) -> Pattern:
         first, last = start[queries], end[queries]

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 TILE = 128
+FEW_HEADS = 3  # with so few, the calls on a tile take longer than its products
 
 
 class Spans(NamedTuple):

@@ -13,10 +13,10 @@ import torch
 from torch import Tensor
 
 from harness.metrics.rouge.numbering import Ints, kernel
-from harness.models.encoder.pattern import Pattern, Tile, sees
+from harness.models.encoder.pattern import FEW_HEADS, Pattern, Tile, sees
 from harness.models.fast_cpu import dropout_noise, is_emulated, usual_size
 
-_KEPT_BYTES = 32 << 20  # in a layer, on a CPU
+_KEPT_BYTES = 32 << 20  # in a layer, on a CPU; with many heads it would gain little
 _BITS = {2: torch.int16, 4: torch.int32, 8: torch.int64}  # NumPy has no bf16
 
 
@@ -39,7 +39,8 @@ class Tiled:
         seed = int(torch.randint(2**62, ())) if dropout else 0
         dtype = torch.float32 if is_emulated(q) else q.dtype
         size = self.pairs * q.shape[1] * dtype.itemsize
-        keeps = q.is_cpu and q.requires_grad and not dropout and size <= _KEPT_BYTES
+        is_small = q.shape[1] <= FEW_HEADS and size <= _KEPT_BYTES
+        keeps = q.is_cpu and q.requires_grad and not dropout and is_small
         with torch.autocast(q.device.type, enabled=False):
             scaled = q.to(dtype) * q.shape[2] ** -0.5
             values = None if v is k else v.to(dtype)

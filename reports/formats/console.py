@@ -1,20 +1,40 @@
 """A report in a terminal. A table too wide for it continues below."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from io import StringIO
 from itertools import zip_longest
 
 from rich.console import Console
 from rich.text import Text
 
 from harness.reports.formats.console_layout import GAP, cell_texts, column_widths, split_to_fit
-from harness.reports.model import Cell, Command, Example, Paragraph, Plot, Report, Table
+from harness.reports.model import Cell, Command, Example, Paragraph, Plot, Report, Section, Table
 from harness.reports.palette import highlight, superscript
 from harness.reports.text import printable
 
+BRIEF_LINES = 60
 
-def show(report: Report, console: Console) -> None:
+
+def show(report: Report, console: Console, full: bool = True) -> None:
     with console:  # one write, not one for each line
-        _Printer(console).report(report)
+        _Printer(console).report(report if full or not report.brief else _brief(report, console))
+
+
+def _brief(report: Report, console: Console) -> Report:
+    """Long tables lose their last rows, until it fits."""
+    for rows in (50, 40, 30, 22, 15, 10, 5):
+        blocks = [_first(each, rows) if isinstance(each, Table) else each for each in report.brief]
+        brief, page = Report(report.title, [Section("", blocks)]), StringIO()
+        _Printer(Console(file=page, width=console.width)).report(brief)
+        if page.getvalue().count("\n") <= BRIEF_LINES:
+            break
+    return brief
+
+
+def _first(table: Table, rows: int) -> Table:
+    left_out = [f"{len(table.rows) - rows} more rows are left out."] * (len(table.rows) > rows)
+    return replace(table, rows=table.rows[:rows], notes=[*left_out, *table.notes])
 
 
 class _Printer:
@@ -23,10 +43,12 @@ class _Printer:
         self.printed: list[tuple[Table, set[tuple[Cell, ...]]]] = []
 
     def report(self, report: Report) -> None:
-        self.prose(report.title, "bold")
+        if report.title:
+            self.prose(report.title, "bold")
         for section in report.sections:
-            self.console.line()
-            self.console.rule(Text(printable(section.title), "bold cyan"), align="left")
+            if section.title:
+                self.console.line()
+                self.console.rule(Text(printable(section.title), "bold cyan"), align="left")
             for block in section.blocks:
                 self.console.line()
                 match block:

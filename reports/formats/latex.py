@@ -67,6 +67,27 @@ def render(report: Report) -> str:
     return "\n\n".join([*parts, r"\end{document}"]) + "\n"
 
 
+def floating(table: Table) -> str:
+    """It leans on nothing in our preamble."""
+    caption = _escape(re.sub(r"^Table \w+\. ", "", table.title))
+    label = re.sub(r"[^\w-]", "-", table.name, flags=re.ASCII)
+    lines = [
+        r"% Needs \usepackage[T1]{fontenc} and \usepackage{array,booktabs,graphicx}.",
+        *[f"% {printable(table.signature)}"] * bool(table.signature),
+        r"\begin{table}[t]",
+        r"\centering",
+        rf"\caption{{{caption}}}",
+        rf"\label{{tab:{label}}}",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+        _tabular(table, table.rows) + "}",
+        r"\par\smallskip{\footnotesize\raggedright",
+        *(_escape(note) + r"\par" for note in table.notes),
+        "}",
+        r"\end{table}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
 def _character(character: str) -> str:
     if character in _SYMBOLS:
         return _SYMBOLS[character]
@@ -96,7 +117,8 @@ def _block(block: Block) -> Iterator[str]:
         case Table():
             for start in range(0, max(1, len(block.rows)), _ROWS_ON_A_PAGE):
                 title = block.title + (" (continued)" if start else "")
-                yield _titled(title, _tabular(block, block.rows[start : start + _ROWS_ON_A_PAGE]))
+                rows = block.rows[start : start + _ROWS_ON_A_PAGE]
+                yield _titled(title, rf"\fit{{{_tabular(block, rows)}}}")
             notes = [_escape(note) for note in block.notes]
             if block.signature:
                 notes.append(rf"Signature: \texttt{{{_escape(block.signature)}}}")
@@ -157,7 +179,7 @@ def _tabular(table: Table, rows: Sequence[Row]) -> str:
             width = 13 if len(table.columns) == 2 and index else 8
             alignments += rf">{{\raggedright\arraybackslash}}p{{{width}cm}}"
 
-    lines = [rf"\fit{{\small\begin{{tabular}}{{{alignments}}}", r"\toprule"]
+    lines = [rf"\small\begin{{tabular}}{{{alignments}}}", r"\toprule"]
     if any(column.group for column in table.columns):
         headings, rules, start = [], "", 1
         for name, span in table.column_groups():
@@ -171,7 +193,7 @@ def _tabular(table: Table, rows: Sequence[Row]) -> str:
             heading = rf"\multicolumn{{{len(table.columns)}}}{{l}}{{\emph{{{_escape(row.group)}}}}}"
             lines.append((r"\addlinespace" if index else "") + _row([heading]))
         lines.append(_row([_cell(*pair) for pair in zip(row.cells, marks, strict=True)]))
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}}"])
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}"])
 
 
 def _row(cells: Sequence[str]) -> str:

@@ -25,9 +25,9 @@ _BLOCK_START = re.compile(r"^(\d*)([-+=.)])")
 
 
 def render(report: Report) -> str:
-    parts = [f"# {_escape(report.title)}"]
+    parts = [f"# {_escape(report.title)}"] * bool(report.title)
     for section in report.sections:
-        parts.append(f"## {_escape(section.title)}")
+        parts += [f"## {_escape(section.title)}"] * bool(section.title)
         parts += (part for block in section.blocks for part in _block(block))
     return "\n\n".join(parts) + "\n"
 

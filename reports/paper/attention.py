@@ -37,8 +37,10 @@ _MODE = Column("Attention", numeric=False)
 
 def attention(measured: Measured) -> Section:
     study = measured.run.attention
+    if not study:
+        return Section("Attention", [])
     blocks: list[Block] = [_epoch_table(measured, study)]
-    if study and (sweep := [cost for cost in study.costs if cost.length is not None]):
+    if sweep := [cost for cost in study.costs if cost.length is not None]:
         blocks.append(_sweep_table(measured, study, sweep))
         blocks += _where_dense_wins(study)
         if timed := [cost for cost in sweep if cost.step_seconds]:
@@ -108,8 +110,8 @@ def _memory_notes(costs: list[AttentionCost]) -> list[str]:
     return notes
 
 
-def _epoch_table(measured: Measured, study: AttentionStudy | None) -> Table:
-    own = {cost.mode: cost for cost in (study.costs if study else []) if cost.length is None}
+def _epoch_table(measured: Measured, study: AttentionStudy) -> Table:
+    own = {cost.mode: cost for cost in study.costs if cost.length is None}
     rows = []
     for mode in dict.fromkeys([*published.ATTENTION, *own]):
         cost = own.get(mode)  # type: ignore[call-overload]
@@ -120,26 +122,24 @@ def _epoch_table(measured: Measured, study: AttentionStudy | None) -> Table:
         megabytes, hours = published.ATTENTION.get(mode, (None, None))
         quoted = [cells.quoted(hours), cells.quoted(megabytes, ",")]
         rows.append(Row([Cell(MODES[mode]), *figures, *quoted]))
-    notes = []
     on_published = (
         'The paper measured an RTX 3090. Its "Global" stands beside every token global, '
         "but may mean dense attention."
     )
-    if study:
-        batches = sorted({cost.documents for cost in own.values() if cost.documents})
-        notes += [
-            f"Hours are projected for {study.epoch_documents:,} documents from real training "
-            f"steps, each on about {' or '.join(map(str, batches)) or 'n/a'} of like length.",
-            *_memory_notes(list(own.values())),
-        ]
+    batches = sorted({cost.documents for cost in own.values() if cost.documents})
+    notes = [
+        f"Hours are projected for {study.epoch_documents:,} documents from real training "
+        f"steps, each on about {' or '.join(map(str, batches)) or 'n/a'} of like length.",
+        *_memory_notes(list(own.values())),
+    ]
     quoted_columns = [Column("Hours", "Published"), Column("GPU MB", "Published")]
     table = Table(
         "table-6",
-        measured.title("Table 6. Time and memory of training", (), bool(study and study.stand_in)),
+        measured.title("Table 6. Time and memory of training", (), study.stand_in),
         [_MODE, Column("Hours an epoch"), *_MEMORY_COLUMNS, *quoted_columns],
         rows,
         [*_failures(list(own.values())), *notes],
-        _signature(measured, study) if study else "",
+        _signature(measured, study),
     )
     return measured.beside_published(table, on_published)
 

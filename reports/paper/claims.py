@@ -8,7 +8,7 @@ import numpy as np
 
 from harness.core.metric import STANDARD
 from harness.data.cnn_dailymail.published import COMBINED, PROPOSED, RIVAL
-from harness.metrics.statistics import ALPHA, Difference, gain_in_subset, holm
+from harness.metrics.statistics import ALPHA, gain_in_subset, holm
 from harness.reports import cells
 from harness.reports.measured import Measured, numbers
 from harness.reports.model import Block, Cell, Column, Paragraph, Row, Section, Table
@@ -29,6 +29,8 @@ class _Finding(NamedTuple):
 def claims(measured: Measured) -> Section:
     entries = [e for name, e in measured.main.finished.items() if name in (PROPOSED, RIVAL)]
     study = measured.run.attention
+    if not (study or entries):
+        return Section("Analysis", [*analysis_plots(measured)])
     stand_in = any(entry.first.description.stand_in for entry in entries)
     caveats = measured.caveats(stand_in or bool(study and study.stand_in), trained=True)
     if not caveats and measured.run.scale != "paper":
@@ -47,7 +49,8 @@ def claims(measured: Measured) -> Section:
     names = ("Test", "In this run" if caveats else "Verdict", "Evidence")
     notes = [
         "Brackets hold 95% intervals. A score or time decides at p < 0.05, and memory at a "
-        f"difference of {_MEMORY_TOLERANCE:.0%}. Undecided does not mean equal."
+        f"difference of {_MEMORY_TOLERANCE:.0%}. Undecided does not mean equal.",
+        "In the first claim p is corrected for its two metrics; the intervals are not.",
     ]
     notes += cells.one_seed(entries)
     title = f"Claims ({', '.join(caveats)})" if caveats else "Claims"
@@ -66,16 +69,6 @@ def _direction(mean: float, p_value: float) -> int:
     return int(np.sign(mean)) if p_value < ALPHA else 0
 
 
-def _evidence(difference: Difference, metric: int, p_value: float) -> str:
-    low, high = difference.low[metric], difference.high[metric]
-    interval = "" if math.isnan(low) else f" [{low:+.2f}, {high:+.2f}]"
-    return f"{difference.mean[metric]:+.2f}{interval}, {_p_text(p_value)}"
-
-
-def _p_text(p_value: float) -> str:
-    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
-
-
 def _absent(measured: Measured) -> str:
     absent = [name for name in (PROPOSED, RIVAL) if name not in measured.main.competitors]
     like = " under this protocol" * any(name in measured.main.finished for name in absent)
@@ -90,7 +83,7 @@ def _beats_rival(measured: Measured) -> Iterator[_Finding]:
     p_values = holm(difference.p_value[_CLAIMED_METRICS])
     for metric, p_value in zip(_CLAIMED_METRICS, p_values, strict=True):
         claimed = COMBINED[PROPOSED][metric] - COMBINED[RIVAL][metric]
-        evidence = _evidence(difference, metric, p_value)
+        evidence = cells.evidence(difference, metric, p_value)
         evidence += f" (published {claimed:+.2f})" * measured.is_cnn_dailymail
         yield _Finding(
             [*STANDARD.values()][metric], _direction(difference.mean[metric], p_value), evidence
@@ -111,7 +104,7 @@ def _gains_on_long(measured: Measured) -> Iterator[_Finding]:
     evidence = (
         f"Its gain over {RIVAL} is {gains[long].mean():+.2f} above {median:,.0f} words (the "
         f"median) and {gains[~long].mean():+.2f} otherwise: a difference of "
-        f"{_evidence(contrast, 0, contrast.p_value[0])}"
+        f"{cells.evidence(contrast, 0, contrast.p_value[0])}"
     )
     yield _Finding("ROUGE-1", _direction(contrast.mean[0], contrast.p_value[0]), evidence)
 
@@ -133,9 +126,11 @@ def _saves(measured: Measured) -> Iterator[_Finding]:
         ratio = attention.time_ratio(local, other)
         mean, low, high = np.exp([ratio.mean[0], ratio.low[0], ratio.high[0]])
         interval = "" if math.isnan(low) else f" [{low:.2f}, {high:.2f}]"
-        evidence = f"{mean:.2f} times as long{interval}, {_p_text(ratio.p_value[0])}"
+        evidence = f"{mean:.2f} times as long{interval}, {cells.p_text(ratio.p_value[0])}"
         yield _Finding(f"Time, {name}", _direction(-ratio.mean[0], ratio.p_value[0]), evidence)
         (figure, ours), (_, theirs) = attention.memory(local.cost), attention.memory(other.cost)
         direction = int(np.sign(theirs - ours)) * (abs(ours / theirs - 1) >= _MEMORY_TOLERANCE)
         evidence = f"{ours:,.0f} against {theirs:,.0f} MiB ({figure})"
+        if local.cost.gpu.allocator_peak_mib is None:
+            direction, evidence = 0, f"{evidence}, on a CPU; the claim is about GPU memory"
         yield _Finding(f"Memory, {name}", direction, evidence)

@@ -98,8 +98,8 @@ def _differences(measured: Measured, corpus: Subset, base: str) -> Table:
             figures = [cells.estimate(corpus.estimates[entry.name], 0), *changes, share_cut(entry)]
         rows.append(_row(entry, figures))
     notes = [
-        "± is half the 95% interval. * survives a paired test at 5% with Holm's correction over "
-        "the variants. Cut: the share of test documents that the variant could not read whole."
+        "± is half the uncorrected 95% interval. * survives a paired test at 5% with Holm's "
+        "correction over the variants. Cut: the share of test documents not read whole."
     ]
     if not baseline:
         notes.append(f"n/a: {base} itself has no result to compare with.")

@@ -1,5 +1,6 @@
 """What was run, and what a reader must know before trusting the tables."""
 
+from harness.data.cnn_dailymail.published import CITATION
 from harness.reports.measured import Measured
 from harness.reports.model import Block, Command, Paragraph, Section
 from harness.reports.text import count
@@ -18,11 +19,18 @@ def overview(measured: Measured) -> Section:
     blocks: list[Block] = [Command(run.command), Paragraph(summary)]
     if run.report == "paper-tables" and (standing := _standing(measured)):
         blocks.append(Paragraph(standing))
-    blocks += [Paragraph(notice, warning=True) for notice in run.notices]
+    if run.report == "paper-tables":
+        blocks.append(Paragraph(f"The paper is {CITATION}"))
+    return Section("The run", [*blocks, *warnings(measured)])
+
+
+def warnings(measured: Measured) -> list[Paragraph]:
+    run = measured.run
+    blocks = [Paragraph(notice, warning=True) for notice in run.notices]
     blocks += [Paragraph(m.failure, warning=True) for m in run.metrics if m.failure]
     if failed := [result for result in run.results if result.status == "failed"]:
         names = ", ".join(dict.fromkeys(result.system for result in failed))
-        text = f"{count(len(failed), 'cell')} failed ({names}). The tables' notes say why."
+        text = f"{count(len(failed), 'cell')} failed ({names}). The full tables say why."
         blocks.append(Paragraph(text, warning=True))
     if collapsed := [r.system for r in run.results if r.training and r.training.collapsed]:
         text = (
@@ -31,7 +39,7 @@ def overview(measured: Measured) -> Section:
             "method. Try a lower learning rate or a longer warm-up."
         )
         blocks.append(Paragraph(text, warning=True))
-    return Section("The run", blocks)
+    return blocks
 
 
 def _standing(measured: Measured) -> str:

@@ -10,6 +10,7 @@ from harness.reports import cells
 from harness.reports.measured import Measured, Seeds, Subset
 from harness.reports.model import Cell, Column, Row, Table, number
 from harness.reports.protocol import with_protocols
+from harness.store.records import MetricRecord
 
 SYSTEM = Column("System", numeric=False)
 _STANDARD = range(len(STANDARD))
@@ -19,8 +20,13 @@ def legend(subset: Subset, unit: str = "F1 x 100") -> str:
     return (
         f"{unit}, ± half the 95% interval. Bold is the best that competes. * is worse than the "
         f"best, and ↑ or ↓ better or worse than {subset.lead}, by a paired test at 5% with Holm's "
-        "correction."
+        "correction. The intervals are not corrected."
     )
+
+
+def lower_is_better(metrics: Iterable[MetricRecord]) -> list[str]:
+    names = ", ".join(metric.name for metric in metrics if metric.lower_is_better)
+    return [f"Lower is better in {names}."] * bool(names)
 
 
 def score_cells(subset: Subset, name: str, metrics: Sequence[int] = _STANDARD) -> list[Cell]:
@@ -32,7 +38,7 @@ def score_cells(subset: Subset, name: str, metrics: Sequence[int] = _STANDARD) -
 def unvaried(measured: Measured) -> Table:
     """The systems that a run's variants depart from, and its controls."""
     title = "ROUGE of the unchanged systems"
-    return _table(measured, "baselines", title, map(_unvaried, measured.corpora.values()))
+    return _table(measured, "baselines", title, map(without_variants, measured.corpora.values()))
 
 
 def by_subset(measured: Measured) -> list[Table]:
@@ -50,11 +56,10 @@ def further(measured: Measured) -> list[Table]:
     if not metrics:
         return []
     subsets: Iterable[Subset] = measured.corpora.values()
-    subsets = map(_unvaried, subsets) if measured.run.report == "ablations" else subsets
+    subsets = map(without_variants, subsets) if measured.run.report == "ablations" else subsets
     table = _table(measured, "metrics", "Further metrics", subsets, metrics)
     own = measured.metrics[len(STANDARD) :]
-    lower = ", ".join(metric.name for metric in own if metric.lower_is_better)
-    notes = [*table.notes, *[f"Lower is better in {lower}."] * bool(lower)]
+    notes = [*table.notes, *lower_is_better(own)]
     return [replace(table, notes=notes, signature=table.signature + cells.signed(own))]
 
 
@@ -78,7 +83,7 @@ def seeds(measured: Measured) -> list[Table]:
     return [Table("seeds", title, columns, rows, [note], cells.signature(entries))]
 
 
-def _unvaried(subset: Subset) -> Subset:
+def without_variants(subset: Subset) -> Subset:
     """Variants have tests of their own, so they are no part of this family."""
     return replace(subset, entries={n: e for n, e in subset.entries.items() if not e.first.variant})
 

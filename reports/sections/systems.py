@@ -4,20 +4,20 @@ from collections.abc import Iterator
 
 from harness.reports import cells
 from harness.reports.measured import Measured, Seeds
-from harness.reports.model import NOT_AVAILABLE, Cell, Column, Row, Section, Table, number
+from harness.reports.model import NOT_AVAILABLE, Cell, Column, Row, Table, number
 from harness.store.records import Result, Training
 
 _SYSTEM = Column("System", numeric=False)
 
 
-def systems(measured: Measured) -> Section:
+def systems(measured: Measured) -> list[Table]:
     tables = [
         _summaries(measured),
         _training(measured),
         _differences(measured),
         _provenance(measured),
     ]
-    return Section("Systems", [table for table in tables if table.rows])
+    return [table for table in tables if table.rows]
 
 
 def trainings(measured: Measured) -> Iterator[tuple[Seeds, Result, Training]]:
@@ -91,18 +91,18 @@ def _training(measured: Measured) -> Table:
 
 
 def _differences(measured: Measured) -> Table:
-    rows = []
+    """Each is said once, beside all the systems that have it."""
+    holders: dict[str, dict[str, None]] = {}
     for name in measured.main.in_order():
         result = measured.main.entries[name].first
         system = result.description
-        stand_in = " (stand-in)" if system.stand_in else ""
-        facts = [
-            system.differences.rstrip("."),
-            system.encoder and f"weights: {system.encoder}{stand_in}",
-        ]
-        row = Row([Cell(result.base), Cell("; ".join(filter(None, facts)))])
-        if any(facts) and row not in rows:
-            rows.append(row)
+        weights = system.encoder and f"weights: {system.encoder}{' (stand-in)' * system.stand_in}"
+        for fact in filter(None, [*system.differences.rstrip(".").split("; "), weights]):
+            holders.setdefault(fact, {})[result.base] = None
+    facts: dict[str, list[str]] = {}
+    for fact, names in holders.items():
+        facts.setdefault(", ".join(names), []).append(fact)
+    rows = [Row([Cell(names), Cell("; ".join(own))]) for names, own in facts.items()]
     columns = [_SYSTEM, Column("What differs, and what it ran on", numeric=False)]
     return Table("differences", "Departures from the published methods", columns, rows)
 

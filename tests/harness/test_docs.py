@@ -1,5 +1,6 @@
 """The manual's examples run as they are printed."""
 
+import csv
 import re
 import shlex
 from pathlib import Path
@@ -9,7 +10,7 @@ import pytest
 from harness.run.options import RunOptions
 from harness.run.specs import specs_of
 from harness.run.suite import load_suite
-from tests.support import harness, invoke, results_in
+from tests.support import harness, invoke, results_in, sample_rows
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -56,3 +57,18 @@ def test_the_metrics():
     row = results_in(Path("runs/first"))["lexrank", "cnn"]
     assert row["metrics"].keys() == {"redundancy", "rouge3", "rouge1-at-length", "length"}
     assert row["metrics"]["length"] == pytest.approx(row["summary_words"])
+
+
+def test_the_walk_through(tiny_encoder):
+    Path("my-corpus").mkdir()
+    for split in ("train", "validation", "test"):
+        with Path(f"my-corpus/{split}.csv").open("w", newline="", encoding="utf-8") as file:
+            rows = ([row["id"], row["article"], row["highlights"]] for row in sample_rows(split))
+            csv.writer(file).writerows([["id", "article", "summary"], *rows])
+    printed = []
+    for line in "".join(examples("walk-through.md", "sh")).splitlines():
+        offline = ["--set", f"encoder={tiny_encoder}"] * ("--seeds" in line)
+        printed.append(" ".join(invoke(*shlex.split(line)[1:], *offline).split()))
+    assert "scores highest" in printed[2] and "3 seeds of A" in printed[3]
+    assert all(part in printed[4] for part in (r"\begin{table}", "long-trans-plus", "lexrank"))
+    assert Path("runs/mine/report.html").exists()

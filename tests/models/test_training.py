@@ -179,6 +179,15 @@ def test_a_stopped_training_resumes_to_the_same_weights(train, tmp_path, stop, d
     torch.testing.assert_close(first, second, rtol=0, atol=0)
 
 
+def test_progress_shows_the_loss_and_the_latest_validation(train):
+    heard = []
+    training = train(listener=lambda event, _: heard.append(event))[1]
+    last = [event for event in heard if isinstance(event, Advance)][-1]
+    phase, loss, validation = last.note.split(", ")
+    assert (phase, validation) == ("main", f"validation R-1 {training.validations[-2].rouge1:.2f}")
+    assert float(loss.removeprefix("loss ")) == pytest.approx(training.validations[0].loss, rel=0.5)
+
+
 def test_the_document_encoder_alone_is_damped_and_only_while_frozen(tiny_encoder):
     system = system_of("long-trans-extr", tiny_encoder, frozen_damping=0.1, warmup_steps=0)
     network, documents = system.network, documents_of(system, varied_rows([5, 9]))

@@ -226,6 +226,7 @@ class MadeUpRun:
                 "indices": [picks] * len(rows),
                 "sentences": [[self.articles[row][i] for i in picks] for row in rows],
                 "words": [54] * len(rows),
+                "scores": [[-at for at in range(len(self.articles[row]))] for row in rows],
                 **dict(zip(STANDARD, scores[rows].T.tolist(), strict=True)),
             }
             self.folder.write_predictions(result, pa.table(predictions))

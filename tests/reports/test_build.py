@@ -43,9 +43,8 @@ def test_measured_stands_beside_published(typical, typical_folder, name, corpus,
     assert row["Measured R-L"].value == pytest.approx(result.rougeL)
     assert row["Measured R-1"].interval[0] < result.rouge1 < row["Measured R-1"].interval[1]
     assert row["Published R-1"].text == quoted
-    assert (row["Fidelity"].text, row["Sentence encoder"].text) == ("adapted", "Longformer")
-    assert rows["nn-se"]["Measured R-1"].text == "not run"
-    assert rows["nn-se"]["Published R-1"].value > 0
+    assert (row["Fidelity"].text, row["Sentence encoder"].text) == ("adapted", "encoder")
+    assert "nn-se" not in rows
     for unpublished in ("my-plugin", "long-trans-extr+blocking"):
         assert rows[unpublished]["Measured R-1"].value > 0
         assert rows[unpublished]["Published R-1"].value is None
@@ -131,6 +130,10 @@ def test_claims_follow_the_numbers(tmp_path, gain, verdict):
     run = MadeUpRun(tmp_path, 100, publishers=False).add("bertsumext", 30)
     run.add("long-trans-extr", 30 + gain * (run.lengths > np.median(run.lengths)))
     study = attention_study(lambda mode, _: 1 - gain / 10 * (mode == "global+local"))
+    on_a_cpu = verdicts(build_report(run.write(attention=study)), 3)
+    assert (on_a_cpu["Time, dense"], on_a_cpu["Memory, dense"]) == (verdict, "undecided")
+    for each in study.costs:
+        each.cost.gpu.allocator_peak_mib = each.cost.peak_rss_mib
     report = build_report(run.write(attention=study))
     assert [list(verdicts(report, claim).values()) for claim in (1, 2, 3)] == [
         [verdict] * tests for tests in (2, 1, 4)
@@ -144,6 +147,7 @@ def test_table_6_says_where_dense_wins(typical):
     assert "dense attention is faster at 512 and 1,024; slower at 2,048" in prose(typical)
     assert [plot.name for plot in typical.blocks(Plot)] == [
         "attention",
+        "curves",
         "length",
         "positions",
         "cost",
@@ -167,7 +171,9 @@ def test_a_mode_that_does_not_fit_is_a_finding(tmp_path):
         if cost.mode == "all-global":
             cost.status, cost.reason, cost.step_seconds, cost.cost = "too large", "no fit", [], None
     report = build_report(MadeUpRun(tmp_path).add("lead-3").write(attention=study))
-    assert cells_of(report, "table-6")["every token global"]["Hours an epoch"].text == "does not fit"
+    assert (
+        cells_of(report, "table-6")["every token global"]["Hours an epoch"].text == "does not fit"
+    )
     assert verdicts(report, 3)["Memory, all global"] == "supported"
 
 

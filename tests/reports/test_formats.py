@@ -120,8 +120,8 @@ def test_csv_holds_unrounded_figures(typical):
     cell = cells_of(typical, "table-2")["lead-3"]["Measured R-1"]
     assert [float(row[name]) for name in ("value", "low", "high")] == [cell.value, *cell.interval]
     assert row["signature"].startswith("data:made-up")
-    absent = found["table-2", "dqn", "Measured R-1"]
-    assert (absent["value"], absent["text"]) == ("", "not run")
+    absent = found["table-2", "hsg", "Measured R-1"]
+    assert (absent["value"], absent["text"]) == ("", "failed")
 
 
 def test_text_is_no_formula_in_csv(marked_up):

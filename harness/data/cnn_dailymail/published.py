@@ -43,6 +43,11 @@ COMBINED: dict[str, Rouge] = {
     ORACLE: (52.59, 31.24, 48.87),  # from Liu and Lapata (2019)
 }
 
+CITATION = (
+    'Yang, Zhang, Fang, Yang and Liu (2022), "A Hierarchical Representation Model Based on '
+    'Longformer and Transformer for Extractive Summarization", Electronics 11(11), 1706.'
+)
+
 # Table 3.
 SAME_DECODER: dict[str, Rouge] = {
     "nn-se": COMBINED["nn-se"],
@@ -50,14 +55,6 @@ SAME_DECODER: dict[str, Rouge] = {
     "bert-extr": (41.13, 18.68, 37.5),
     RIVAL: COMBINED[RIVAL],
     PROPOSED: COMBINED[PROPOSED],
-}
-
-ENCODERS = {
-    "nn-se": ("CNN", "LSTM"),
-    "hssas": ("Bi-LSTM + Attention", "Bi-LSTM + Attention"),
-    "bert-extr": ("BERT", "none"),
-    RIVAL: ("BERT", "Transformer"),
-    PROPOSED: ("Longformer", "Transformer"),
 }
 
 # Table 4.

@@ -7,7 +7,7 @@ import pytest
 from rouge_score.rouge_scorer import RougeScorer
 
 from harness.store.folder import RunFolder
-from tests.support import harness, predictions_in, results_in, sample_rows, write_rows
+from tests.support import harness, invoke, predictions_in, results_in, sample_rows, write_rows
 
 DEMO = ["run", "--scale", "demo"]
 PLUGIN = """
@@ -49,10 +49,16 @@ def test_every_cell_is_measured_and_reported(tables):
         < done.stderr.index("lead-3 on")
         < done.stderr.index("bertsumext on")
     )
-    for text in (done.stdout, (folder / "report.md").read_text()):
+    assert done.stdout.count("\n") <= 60
+    assert "scores highest" in done.stdout.splitlines()[2]
+    for text in (invoke("report", folder, "--full"), (folder / "report.md").read_text()):
         assert all(title in text for title in [*(f"Table {n}" for n in range(1, 7)), "Figure 4"])
         assert f"{results['long-trans-extr', 'cnn']['rouge1']:.2f}" in text
-        assert "not run" in text
+        assert "Not run: " in text
+    assert (
+        results["long-trans-extr", "cnn"]["description"]["sentence_encoder"]
+        == "BERT 2x32, extended"
+    )
     costs = RunFolder(folder).read().attention.costs
     assert {cost.mode for cost in costs if cost.hours_per_epoch} == {
         *("global+local", "all-global", "dense", "library")
@@ -254,7 +260,7 @@ def test_untrained_systems_scores_and_reports_never_import_torch(tmp_path):
     harness(
         *DEMO, "--systems", "lead-3,random,oracle,lexrank,sumbasic,klsum", "--out", out, env=env
     )
-    assert "Table 2" in harness("report", out, env=env).stdout
+    assert "Table 2" in harness("report", out, "--full", env=env).stdout
     file = write_rows(tmp_path / "a.jsonl", sample_rows())
     assert "100.00" in harness("score", "--predictions", file, "--references", file, env=env).stdout
     assert "long-trans-extr" in harness("list", env=env).stdout
