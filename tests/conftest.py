@@ -1,3 +1,4 @@
+import gc
 import gzip
 import json
 import os
@@ -45,3 +46,7 @@ def real_articles(real_data):
     with gzip.open(real_data / "cnndm-hub-form" / "test.jsonl.gz", "rt", encoding="utf-8") as file:
         rows = [json.loads(line) for line in file]
     return [(nupunkt.sent_tokenize(row["article"]), row["highlights"].splitlines()) for row in rows]
+
+
+def pytest_configure():
+    gc.set_threshold(50_000)  # as in the command: importing the libraries takes half the time

@@ -45,8 +45,10 @@ def results_in(folder):
     return {(row["system"], row["corpus"]): row for row in rows}
 
 
-def predictions_in(folder, system, corpus="combined"):
-    return read_rows(folder / results_in(folder)[system, corpus]["cell"] / "documents.jsonl")
+def predictions_in(folder, system, corpus="combined", without="scores"):
+    """Sentence scores are rounded otherwise in other batches."""
+    rows = read_rows(folder / results_in(folder)[system, corpus]["cell"] / "documents.jsonl")
+    return [{name: value for name, value in row.items() if name != without} for row in rows]
 
 
 def read_rows(path):

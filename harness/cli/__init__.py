@@ -1,5 +1,7 @@
 """The `harness` command. Each command imports what it needs only when it runs."""
 
+import atexit
+import gc
 import signal
 import sys
 from typing import Annotated
@@ -49,6 +51,9 @@ def _options(
 
 
 def main() -> None:
+    # Collecting while libraries load, and as they unload, would take seconds and free nothing.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

@@ -1,5 +1,6 @@
 """A worker's process. It holds the imports, and forks a fresh process for each task."""
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -19,6 +20,7 @@ from harness.run.worker import Ended, Outcome, Started
 
 def serve(connection: Connection) -> None:
     exit_with_parent()
+    gc.disable()  # it would take seconds over the libraries as they load, and free nothing
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a scheduler signals every process of a job
     tune_process(others_are_busy(lambda: rouge.tokenize([["load the kernels"]])))
     while True:
@@ -32,6 +34,8 @@ def serve(connection: Connection) -> None:
 
 
 def _run(task: Task, connection: Connection) -> None:
+    gc.freeze()
+    gc.enable()
     os.setpgid(0, 0)  # so that whatever it starts can be ended with it
     exit_with_parent()
     signal.signal(signal.SIGTERM, signal.SIG_DFL)

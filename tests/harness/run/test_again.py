@@ -110,7 +110,7 @@ def test_clean_harms_no_released_folder(format, tmp_path):
 
 
 def test_predictions_hold_the_scores_that_chose_them(unbroken):
-    for row in predictions_in(unbroken, "long-trans-extr"):
+    for row in predictions_in(unbroken, "long-trans-extr", without=None):
         ranked = sorted(range(len(row["scores"])), key=lambda index: -row["scores"][index])
         assert sorted(ranked[:3]) == row["indices"]
 

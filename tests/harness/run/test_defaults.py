@@ -76,6 +76,7 @@ def test_the_complete_test_set_is_recognised_and_scores_as_published(real_data, 
     )
     assert lead == pytest.approx([40.34, 17.70, 36.57], abs=0.15)
     assert theirs == pytest.approx([39.53, 17.28, 36.38], abs=0.005)
-    assert "comparable with the published" in " ".join(shown.split())
+    assert "Published" in shown
+    assert "comparable with the published" in (tmp_path / "report.md").read_text()
     assert "sample data" not in shown
     assert json.loads((tmp_path / "results.json").read_text())["data"]["complete_test"]

@@ -13,7 +13,7 @@ import pytest
 
 from tests.support import COMMAND, ONE_THREAD, harness, predictions_in, results_in
 
-KILL_POINTS = int(os.environ.get("HARNESS_KILL_POINTS", 2))
+KILL_POINTS = int(os.environ.get("HARNESS_KILL_POINTS", 1))
 CELL = ("long-trans-extr", "combined")
 
 

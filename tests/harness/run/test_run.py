@@ -95,7 +95,7 @@ def test_blocking_shares_the_training_and_untrained_cells_carry_no_torch(tables)
 
 def test_another_profile_rescores_without_touching_the_run(tables):
     before = (tables[0] / "results.json").read_bytes()
-    shown = harness("report", tables[0], "--rouge", "perl").stdout
+    shown = harness("report", tables[0], "--rouge", "perl", "--full").stdout
     assert (tables[0] / "results.json").read_bytes() == before
     rescored = results_in(tables[0] / "rescored-perl")["lead-3", "cnn"]
     assert "rouge:perl" in rescored["signature"]

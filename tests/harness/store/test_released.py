@@ -24,13 +24,15 @@ def stored(request, tmp_path_factory):
 
 
 def figures(text):
-    rows = csv.DictReader(io.StringIO(text))
+    rows = [*csv.DictReader(io.StringIO(text))]
+    # A system that had not run had a row of published figures alone.
+    absent = {(row["table"], row["row"]) for row in rows if row["text"] == "not run"}
     return {
         (row["table"], row["group"], row["row"], row["column"]): [
             float(row[name] or "nan") for name in ("value", "low", "high")
         ]
         for row in rows
-        if row["value"]
+        if row["value"] and (row["table"], row["row"]) not in absent
     }
 
 

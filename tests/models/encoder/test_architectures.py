@@ -126,7 +126,7 @@ def test_attention_settings_are_refused_or_yield(folder_of):
     encoder = str(folder_of("distilbert"))
     spec = resolved("long-trans-extr", encoder=encoder)
     assert spec.settings["attention"] == "own"
-    assert spec.description.sentence_encoder == "distilbert, its own attention"
+    assert spec.description.sentence_encoder == "distilbert 2x32, its own attention"
     assert "66 tokens at once" in spec.description.differences
     for setting in ({"attention": "global+local"}, {"window": 32}):
         with pytest.raises(InputError, match=f"{next(iter(setting))}=.* cannot apply"):
