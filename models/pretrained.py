@@ -114,7 +114,9 @@ class EncoderSystem(TransferSystem):
         return settled
 
     def is_too_small_for_bf16(self) -> bool:
-        return (self.settings.steps or inf) < 100 and read_config(self.configuration).width <= 128
+        if (self.settings.steps or inf) >= 100:
+            return False
+        return (self.config if self.blueprint else read_config(self.configuration)).width <= 128
 
     def describe(self) -> dict[str, Any]:
         facts, config = super().describe(), self.config

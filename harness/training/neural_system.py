@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Collection
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
@@ -34,9 +35,6 @@ class NeuralSystem(System):
     network: Any
 
     def resolve(self, explicit: Collection[str]) -> dict[str, Any]:
-        is_open = self.settings.precision == "auto" and not self.blueprint
-        if is_open and self.hardware.device == "cpu" and self.is_too_small_for_bf16():
-            return {"precision": "fp32"}
         return {"precision": self.hardware.precision}
 
     def is_too_small_for_bf16(self) -> bool:
@@ -45,7 +43,11 @@ class NeuralSystem(System):
 
     @cached_property
     def hardware(self) -> Hardware:
-        return Hardware.choose(self.settings)
+        hardware = Hardware.choose(self.settings)
+        is_open = self.settings.precision == "auto" and hardware.device == "cpu"
+        if is_open and self.is_too_small_for_bf16():
+            return replace(hardware, precision="fp32")
+        return hardware
 
     def build(self, blank: bool) -> Any:
         """The network before training. A `blank` one is about to be given stored weights."""
