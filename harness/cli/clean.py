@@ -28,9 +28,8 @@ def clean(
     with run.lock():
         unused = unused_in(run)
         for path, kind, size in unused:
-            print(
-                f"{decimal(size):>10}  {printable(str(path.relative_to(folder.resolve())))} ({kind})"
-            )
+            name = printable(str(path.relative_to(folder.resolve())))
+            print(f"{decimal(size):>10}  {name} ({kind})")
             if yes:
                 shutil.rmtree(path)
     total = f"{decimal(sum(each.size for each in unused))} in {count(len(unused), 'folder')}"

@@ -21,7 +21,7 @@ ON_GPU = torch.cuda.is_available()
 DEVICE = "cuda" if ON_GPU else "cpu"
 TOKEN_BUDGET = 32_768 if ON_GPU else 8_192
 PEER_BATCH_SIZES = (2, 4, 8, 16, 32) if ON_GPU else (1, 2)
-ROUNDS = 3 if ON_GPU else 2  # the fastest counts, so the first can pay for fresh memory
+ROUNDS = 3  # the fastest counts, so the first can pay for fresh memory
 CLS, SEP = 0, 2
 
 

@@ -14,6 +14,7 @@ from tests.benchmarks.encoder_workload import (
     ROUNDS,
     Workload,
     build,
+    fastest,
     framed,
     matrix_product_rate,
     needed_flop,
@@ -72,12 +73,27 @@ def assert_same_outputs(config, workload):
 
 
 def measure(benchmark, side, config, workloads):
-    """The first workload warms up, and each of the others is timed once."""
+    """The first workload warms up, and each of the others is timed once.
+
+    A shared machine's speed drifts, so the peer also takes turns with ours, for `ratio_in_turns`.
+    """
     ours, workload, rounds = side == "ours", workloads[0], iter(workloads[1:])
     size, compiled = (workload.packed_batch_size, False) if ours else workload.best_peer(config)
     model = build(config, library=not ours, compiled=compiled)
     workload.run(model, size)
-    output = benchmark.pedantic(lambda: next(rounds).run(model, size), rounds=ROUNDS)
+    rival, turns = None if ours else build(config), []
+    if rival:
+        workload.run(rival, workload.packed_batch_size)
+
+    def next_round():
+        current = next(rounds)
+        if rival:
+            turns.append(fastest(lambda: current.run(rival, current.packed_batch_size), 1))
+        return (current,), {}
+
+    output = benchmark.pedantic(lambda each: each.run(model, size), setup=next_round, rounds=ROUNDS)
+    if turns and benchmark.stats:
+        benchmark.extra_info["ratio_in_turns"] = benchmark.stats["total"] / sum(turns)
     assert output.isfinite().all()
     benchmark.extra_info.update(
         config.model_dump(include={"layers", "width", "dropout", "attention_dropout"}),
