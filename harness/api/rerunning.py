@@ -31,6 +31,12 @@ class Rerun:
         if out.resolve() == original.root.resolve():
             raise InputError("--out is the run itself, whose work would be reused. Name another.")
         commands = [(self._options(made), names) for made, names in _commands(stored)]
+        given = dict.fromkeys(key for options, _ in commands for key in options.settings)
+        if idle := [key for key in self.changes.settings if key not in given]:
+            raise InputError(
+                f"--set replaces only what the run was given ({', '.join(given) or 'nothing'}), "
+                f"not {idle[0]}. For other settings, use `harness run`."
+            )
         plugins = dict.fromkeys(path for options, _ in commands for path in options.plugins)
         unnamed = [path for path in plugins if path not in self.changes.plugins]
         if unnamed and not self.agrees(unnamed):

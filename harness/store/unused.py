@@ -47,13 +47,23 @@ def unused_in(folder: RunFolder) -> list[Unused]:
 
 def _used(folder: RunFolder, run: Run) -> Iterator[Path | str]:
     yield Path(run.data.test).parent
-    for result in run.results:
+    for result in (*run.results, *_further_seeds(folder, run)):
         yield from (result.cell, result.provenance.inputs, *result.uses)
         yield from (folder.values_folder(result, metric).resolve() for metric in run.metrics)
         if result.training:
             yield result.training.folder
         if not result.uses:
             yield from _may_use(folder, result)
+
+
+def _further_seeds(folder: RunFolder, run: Run) -> Iterator[Result]:
+    """Those of the same rows, which a larger --seeds brings back."""
+    for path in folder.path.glob("cells/*-seed*"):
+        if stored := folder.stored_result(str(path.relative_to(folder.path))):
+            terms = stored.system, stored.settings
+            seeds = [row.seed for row in run.results if (row.system, row.settings) == terms]
+            if seeds and stored.seed > max(seeds):
+                yield stored
 
 
 def _may_use(folder: RunFolder, result: Result) -> Iterator[Path]:

@@ -73,6 +73,8 @@ def test_it_says_what_differs_and_a_stored_command_chooses_no_cluster(tmp_path):
     assert (tmp_path / "run-rerun").exists() and not (tmp_path / "chosen").exists()
     with pytest.raises(InputError, match="the run itself"):
         invoke("rerun", folder, "--out", folder)
+    with pytest.raises(InputError, match=r"given \(nothing\), not sentences"):
+        invoke("rerun", folder, "--set", "sentences=2")
 
 
 def test_clean_deletes_only_what_no_row_uses_and_only_when_told(unbroken, training, tmp_path):
@@ -98,6 +100,15 @@ def test_clean_keeps_rows_that_left_the_tables_and_drops_replaced_ones(tmp_path)
     invoke(*shared, "--set", "sentences=2")
     assert invoke("clean", tmp_path, "--yes").count("(summaries)") == 3
     assert all(invoke("report", copy) for copy in tmp_path.glob("cells/tables/*"))
+
+
+def test_clean_keeps_further_seeds_while_their_row_stands(tmp_path):
+    shared = ["run", "--scale", "demo", "--systems", "random", "--out", tmp_path]
+    invoke(*shared, "--seeds", "2")
+    invoke(*shared)
+    assert "use everything" in invoke("clean", tmp_path)
+    invoke(*shared, "--set", "sentences=2")
+    assert invoke("clean", tmp_path).count("(summaries)") == 6
 
 
 @pytest.mark.parametrize("format", [1, 2])
