@@ -10,6 +10,7 @@ from harness.models.encoder.compiling import Compiled
 from harness.models.encoder.config import EncoderConfig
 from harness.models.encoder.flex import ATTEND, Flex
 from harness.models.encoder.pattern import Kernel, Pattern
+from harness.models.encoder.stacked import LONGEST, Stacked
 from harness.models.encoder.tiled import Tiled
 from harness.models.encoder.whole import Whole
 
@@ -49,12 +50,20 @@ def _portable_kernel(pattern: Pattern) -> Kernel:
     return Whole(pattern) if is_on_a_cpu and Whole.suits(pattern) else Tiled(pattern)
 
 
+def _short_kernel(pattern: Pattern) -> Kernel:
+    return Stacked(pattern) if Stacked.suits(pattern) else _portable_kernel(pattern)
+
+
 PORTABLE = Backend("tiled", _portable_kernel, _call_in_pieces)
 
 
-def choose_backend(config: EncoderConfig, device: torch.device, training: bool) -> Backend:
-    """The fastest code that has failed no check."""
+def choose_backend(
+    config: EncoderConfig, device: torch.device, training: bool, every_row: bool = False
+) -> Backend:
+    """The fastest code that has failed no check. With `every_row`, all rows' states are wanted."""
     backend = PORTABLE
+    if device.type == "cpu" and every_row and config.max_tokens <= LONGEST:
+        backend = backend._replace(kernel=_short_kernel)
     if config.fused and device.type in FUSED_DEVICES:
         if ATTEND.usable and not (training and config.attention_dropout):
             backend = backend._replace(name="flex", kernel=Flex)

@@ -125,7 +125,9 @@ class PackedEncoder(nn.Module):
     def forward(self, packed: Packed) -> Tensor:
         """The final states of the marked tokens, (marks, d), in document order."""
         while True:
-            backend = choose_backend(self.config, packed.tokens.device, self.training)
+            backend = choose_backend(
+                self.config, packed.tokens.device, self.training, packed.wanted is None
+            )
             self.backend = backend.name
             with suppress(Unusable):
                 return self.encode(packed, backend)
@@ -163,7 +165,7 @@ class Encoder(PackedEncoder):
         *inner_layers, last_layer = self.layers
         for layer, window in zip(inner_layers, self.config.windows, strict=False):
             x = self._run(layer, x, None, {"local": local[window], "global": global_}, backend)
-        return self._run(last_layer, x, packed.marks, {"local": last, "global": last}, backend)
+        return self._run(last_layer, x, packed.wanted, {"local": last, "global": last}, backend)
 
 
 def embedding(count: int, width: int) -> nn.Embedding:

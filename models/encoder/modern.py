@@ -104,4 +104,4 @@ class ModernEncoder(PackedEncoder):
         ):
             x = self._run(layer, x, None, kernels[window], turns[base], backend)
         last = backend.kernel(packed.last), turns[config.rotary_bases[-1]]
-        return self.final_norm(self._run(last_layer, x, packed.marks, *last, backend))
+        return self.final_norm(self._run(last_layer, x, packed.wanted, *last, backend))

@@ -27,6 +27,11 @@ class Packed(NamedTuple):
     global_: Pattern  # of the global rows
     last: Pattern  # of the marks, in the last layer
 
+    @property
+    def wanted(self) -> Tensor | None:
+        """The marks, unless they are all the rows, which then stand in document order."""
+        return None if len(self.marks) == len(self.tokens) else self.marks
+
 
 def inner_windows(config: EncoderConfig) -> list[int]:
     """The distinct windows of the layers before the last."""

@@ -9,6 +9,7 @@ from torch.testing import assert_close
 from harness.models.encoder import pack
 from harness.models.encoder.flex import BLOCK, Flex
 from harness.models.encoder.pattern import sees
+from harness.models.encoder.stacked import Stacked
 from harness.models.encoder.tiled import Tiled
 from tests.models.encoder.samples import KINDS, random_documents, tiny_config
 
@@ -69,6 +70,18 @@ def test_tiles_give_masked_attention_and_its_gradients(seed, key_heads, dtype, m
             assert_close(found, wanted, atol=2e-5, rtol=1e-4)
         for ours, theirs in zip(found, wanted, strict=True):
             assert (ours - theirs).norm() <= 0.04 * theirs.norm() + 1e-4
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_stacked_documents_equal_tiles(seed):
+    lengths = np.random.default_rng(seed).choice([1, 2, 31, 32, 33, 128], 1 + 5 * seed)
+    documents, _ = random_documents(lengths)
+    pattern = pack(documents, [*map(np.arange, lengths)], tiny_config(attention="dense")).last
+    torch.manual_seed(seed)
+    *inputs, direction = (torch.randn(pattern.keys, 3, 4, requires_grad=True) for _ in range(4))
+    outputs = (kernel(pattern)(*inputs, 0.0) for kernel in (Stacked, Tiled))
+    assert Stacked.suits(pattern)
+    assert_close(*((each, *torch.autograd.grad(each, inputs, direction)) for each in outputs))
 
 
 @pytest.mark.parametrize("seed", range(16))
