@@ -94,7 +94,9 @@ class EncoderSystem(TransferSystem):
             "attention",
             "window",
         }
-        return {"attention": "own"} | self.settings.model_dump(include=names, exclude_none=True)
+        changes = self.settings.model_dump(include=names, exclude_none=True)
+        layers = getattr(self.settings, "encoder_layers", None)
+        return {"attention": "own"} | changes | ({"layers": layers} if layers else {})
 
     @cached_property
     def config(self) -> EncoderConfig:
@@ -109,6 +111,11 @@ class EncoderSystem(TransferSystem):
             if hasattr(self.settings, "attention") and not takes_our_attention(self.configuration):
                 own = {"attention": "own", "window": None}
                 settled |= {name: value for name, value in own.items() if name not in explicit}
+            layers = read_config(self.configuration).layers
+            if changes.get("layers", 0) > layers:
+                raise InputError(
+                    f"{self.settings.encoder} has {layers} layers. Lower encoder_layers."
+                )
             changes = {name: settled.get(name, value) for name, value in changes.items()}
             read_config(self.configuration, **{k: v for k, v in changes.items() if v is not None})
         return settled

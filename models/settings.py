@@ -10,6 +10,8 @@ SMALL_ENCODER = "google/bert_uncased_L-2_H-128_A-2"
 class EncoderSettings(TrainingSettings):
     encoder: str = "google-bert/bert-base-uncased"
     """The pretrained encoder: a Hub name or a local folder."""
+    encoder_layers: int | None = Field(None, ge=1)
+    """Keep only so many of the encoder's first layers."""
     attention_dropout: float = Field(0.0, ge=0, lt=1)
     """Dropout on the encoder's attention weights. Above 0, CUDA trains without the fused kernel."""
     checkpointing: bool = False

@@ -23,6 +23,20 @@ def _epoch_order(epoch: int, documents: int, seed: int) -> list[int]:
     return np.random.default_rng([seed, epoch]).permutation(documents).tolist()
 
 
+def balanced_rows(sources: np.ndarray, wanted: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """`count` rows, whose `sources` stand in the proportions of those in `wanted`.
+
+    No row comes again before all of its source have come.
+    """
+    rng = np.random.default_rng(seed)
+    drawn = rng.choice(wanted[np.isin(wanted, sources)], count)
+    rows = np.empty(count, np.int64)
+    for source in np.unique(drawn):
+        own, places = np.flatnonzero(sources == source), np.flatnonzero(drawn == source)
+        rows[places] = own[rows_of_step(0, len(places), len(own), seed)]
+    return rows
+
+
 def within_budget(tokens: np.ndarray, budget: int) -> list[list[int]]:
     """Groups of documents of like length. One that passes the budget is a group of its own."""
     groups: list[list[int]] = []

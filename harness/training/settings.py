@@ -23,6 +23,8 @@ class TrainingSettings(HardwareSettings):
     """The most passes over the training documents."""
     steps: int | None = Field(None, ge=2)
     """The most steps. Where `epochs` allows fewer, the whole schedule shrinks in proportion."""
+    balanced: bool = False
+    """Draw from each `source` as often as the validation split has it, repeating the scarce."""
     rate: float = Field(1e-3, gt=0)
     """The learning rate."""
     warmup_steps: int = Field(100, ge=0)

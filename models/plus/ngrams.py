@@ -109,6 +109,14 @@ def find_ngrams(words: Tokens, read: np.ndarray, bigrams: bool) -> tuple[Ngrams,
     return ngrams, keys[firsts]
 
 
+def word_places(ngrams: Ngrams) -> np.ndarray:
+    """(m, 2): each mention's first and last word, as places among all the words that were read."""
+    starts = offsets_of(ngrams.lengths.numpy().astype(np.int64).ravel())
+    firsts = starts[ngrams.cells.numpy()] + ngrams.places.numpy()
+    is_bigram = ngrams.words.numpy()[ngrams.mentions.owners.numpy(), 1] != 0
+    return np.stack([firsts, firsts + is_bigram], 1)
+
+
 def counts_in(references: Tokens, keys: np.ndarray) -> Tensor:
     """(g,): how often each n-gram stands in its document's reference."""
     known = _occurrences(references, np.ones(len(references.ids), bool), bigrams=True).keys

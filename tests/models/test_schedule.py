@@ -3,7 +3,7 @@ import pytest
 
 from harness.baselines.bertsumext import BertSumExtSettings
 from harness.models.long_trans_extr import LongTransExtr
-from harness.training.batching import rows_of_step, within_budget
+from harness.training.batching import balanced_rows, rows_of_step, within_budget
 from harness.training.schedule import Opening, Schedule
 
 
@@ -51,3 +51,11 @@ def test_groups_keep_to_the_budget(seed):
     groups = within_budget(tokens, 100)
     assert sorted(index for group in groups for index in group) == list(range(30))
     assert all(len(group) == 1 or tokens[group].sum() <= 100 for group in groups)
+
+
+def test_balanced_rows_follow_validation_and_exhaust_a_source_before_repeating_it():
+    sources = np.array(["a"] * 600 + ["b"] * 300 + ["unwanted"] * 100)
+    rows = balanced_rows(sources, np.array(["a"] + ["b"] * 9 + ["absent"]), 600, seed=0)
+    assert (sources[rows] == "b").mean() == pytest.approx(0.9, abs=0.04)
+    assert {*sources[rows]} == {"a", "b"}
+    assert sorted(rows[sources[rows] == "b"][:300]) == [*range(600, 900)]

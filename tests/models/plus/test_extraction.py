@@ -12,6 +12,7 @@ from harness.core.settings import SystemSettings
 from harness.core.tokens import Tokens
 from harness.models.plus.extraction import net_gains
 from harness.models.plus.ngrams import counts_in, find_ngrams
+from harness.models.plus.search import searched_gains
 
 pytestmark = pytest.mark.parametrize("seed", range(15))
 RULE = SystemSettings(sentences=8, least_score=0)
@@ -54,7 +55,11 @@ def test_mentions_and_reference_counts_are_those_of_a_counter(seed):
     assert sorted(found) == sorted(expected)
 
 
-def test_with_the_reference_known_the_extract_is_near_the_best_of_all(seed):
+@pytest.mark.parametrize(
+    ("extract", "most", "share"),
+    [(net_gains, 8, 0.93), (searched_gains, 8, 0.995), (searched_gains, 2, 0.995)],
+)
+def test_with_the_reference_known_the_extract_is_near_the_best_of_all(seed, extract, most, share):
     articles, references, _ = random_case(seed)
     tokens, known = Tokens.from_lists(articles), Tokens.from_lists(references)
     counts = tokens.sentence_counts
@@ -62,7 +67,7 @@ def test_with_the_reference_known_the_extract_is_near_the_best_of_all(seed):
     chances = (torch.arange(9) < counts_in(known, keys)[:, None]).float()
     padding = torch.from_numpy(np.arange(counts.max()) >= counts[:, None])
     lengths = torch.tensor(known.document_lengths).float()
-    gains = net_gains(ngrams, chances, lengths, padding, 8)
+    gains = extract(ngrams, chances, lengths, padding, most)
     assert (gains.isfinite() == ~padding).all()
 
     def f1(d, extract):
@@ -70,12 +75,14 @@ def test_with_the_reference_known_the_extract_is_near_the_best_of_all(seed):
         hits = (counted(sentences) & counted(references[d])).total()
         return hits / (sum(map(len, sentences)) + known.document_lengths[d])
 
-    ours = [f1(d, select(row.numpy(), [], RULE)) for d, row in enumerate(gains)]
+    chosen = [select(row.numpy(), [], RULE) for row in gains]
+    assert max(map(len, chosen)) <= most
+    ours = [f1(d, each) for d, each in enumerate(chosen)]
     best = [
-        max(f1(d, each) for size in range(1, n + 1) for each in combinations(range(n), size))
+        max(f1(d, each) for size in range(1, most + 1) for each in combinations(range(n), size))
         for d, n in enumerate(counts)
     ]
-    assert sum(ours) > 0.93 * sum(best)
+    assert sum(ours) > share * sum(best)
 
 
 def test_a_repeated_sentence_is_worth_taking_once(seed):
@@ -92,6 +99,8 @@ def test_a_repeated_sentence_is_worth_taking_once(seed):
         return net_gains(ngrams, chances, torch.tensor([12.0]), padding, 8, **parts)[0].numpy()
 
     assert select(gains(), [], RULE) == [1, 3]
+    searched = searched_gains(ngrams, chances, torch.tensor([12.0]), torch.zeros(1, 4) > 0, 8)
+    assert select(searched[0].numpy(), [], RULE) == [1, 3]
     assert select(gains(sequential=False), [], RULE) == [1, 2, 3]
     hits = 0.9 * (6 + 5)  # words and bigrams
     assert gains(priced=False) == pytest.approx([0, hits, 0, hits])
