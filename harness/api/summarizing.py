@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import groupby
+from itertools import chain, groupby
 from math import isfinite
 from os import PathLike
 from pathlib import Path
@@ -13,8 +13,10 @@ import pyarrow as pa
 from harness.core import registry
 from harness.core.documents import Documents
 from harness.core.errors import InputError, failures_of, unknown
+from harness.core.forks import forked_map
 from harness.core.hub import checkpoint_folder
 from harness.core.plugins import Plugin
+from harness.core.processes import core_count
 from harness.core.selection import picks_needed, select_all
 from harness.core.settings import checked
 from harness.core.system import checked_scores
@@ -26,6 +28,7 @@ from harness.store.checkpoint import Checkpoint, load
 
 _BATCH_CHARACTERS = 1_000_000
 _BATCH_ROWS = 1_000
+_MOST_PROCESSES = 8  # each has a batch's working memory
 
 
 class Summary(NamedTuple):
@@ -90,11 +93,15 @@ class Summarizer:
         return self._extracts([row])[0].summary
 
     def each(self, rows: Iterable[Row]) -> Iterator[tuple[str, Extract]]:
-        """In order, with only a batch in memory. An empty article has an empty summary."""
-        for batch in _batches(rows):
-            extracts = iter(self._extracts([row for row in batch if row.article.pieces]))
-            for row in batch:
-                yield row.id, next(extracts) if row.article.pieces else _EMPTY
+        """In order, with only a few batches in memory. An empty article has an empty summary."""
+        # A plugin may keep state, and neither it nor a GPU's context can be trusted to a fork.
+        forks = not (self.entry.plugin or self._system.cuda())
+        processes = min(core_count(), _MOST_PROCESSES) if forks else 1
+        return chain.from_iterable(forked_map(self._by_id, _batches(rows), processes))
+
+    def _by_id(self, batch: list[Row]) -> list[tuple[str, Extract]]:
+        extracts = iter(self._extracts([row for row in batch if row.article.pieces]))
+        return [(row.id, next(extracts) if row.article.pieces else _EMPTY) for row in batch]
 
     def _extracts(self, rows: list[Row]) -> list[Extract]:
         if not rows:

@@ -1,9 +1,6 @@
 """From rows to an Arrow file of sentences and ROUGE tokens, on all cores."""
 
-import multiprocessing
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -12,7 +9,8 @@ import pyarrow as pa
 import xxhash
 
 from harness.core.documents import content_of
-from harness.core.processes import core_count, exit_with_parent
+from harness.core.forks import forked_map
+from harness.core.processes import core_count
 from harness.data.rows import Row
 from harness.metrics import rouge
 
@@ -45,18 +43,7 @@ def prepare(rows: Iterable[Row], profile: str) -> Iterator[pa.Table]:
     """Batches in order. Only a few are in memory at a time."""
     remaining = iter(rows)
     batches = iter(lambda: list(islice(remaining, _BATCH)), [])
-    work = partial(prepare_batch, profile=profile)
-    # Doing the first here loads the splitter and the kernels once, for the forks to inherit.
-    yield work(next(batches))
-    cores = core_count()
-    with ProcessPoolExecutor(cores, multiprocessing.get_context("fork"), exit_with_parent) as pool:
-        running: deque[Future[pa.Table]] = deque()
-        for batch in batches:
-            running.append(pool.submit(work, batch))
-            if len(running) > 2 * cores:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
+    return forked_map(partial(prepare_batch, profile=profile), batches, core_count())
 
 
 def write_tables(path: Path, tables: Iterator[pa.Table], advance: Callable[[int], None]) -> None:

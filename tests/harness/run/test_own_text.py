@@ -140,6 +140,17 @@ def test_each_row_of_a_file_is_summarized_as_it_is_alone(suffix, tmp_path, monke
     assert out.read_bytes() == before
 
 
+def test_forks_summarize_with_a_network_whose_threads_have_run(unbroken, tmp_path):
+    texts = [f"Gulls circled {n} times. Nobody was hurt. The ferry sank." for n in range(7)]
+    rows = [{"id": str(n), "article": texts[n % 7]} for n in range(1010)]
+    arguments = write_rows(tmp_path / "a.jsonl", rows), "--checkpoint", checkpoint_in(unbroken)
+    threads = {"OMP_NUM_THREADS": "2", "TOKENIZERS_PARALLELISM": "true"}
+    found = [*map(json.loads, harness("summarize", *arguments, env=threads).stdout.splitlines())]
+    assert [row["id"] for row in found] == [row["id"] for row in rows]
+    for number, row in enumerate(found):
+        assert row["scores"] == pytest.approx(found[number % 7]["scores"], abs=0.05)
+
+
 def test_a_cells_predictions_score_as_they_did_in_their_run(unbroken, tmp_path):
     result = results_in(unbroken)["long-trans-extr", "combined"]
     references = write_rows(tmp_path / "r.jsonl", sample_rows())
