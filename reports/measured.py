@@ -154,18 +154,18 @@ class Subset:
         means = (abs(entry.scores[..., metric].mean()) for entry in self.finished.values())
         return ".4f" if metric >= len(STANDARD) and max(means, default=1) <= 1 else ".2f"
 
-    def in_order(self, also: Iterable[str] = ()) -> list[str]:
+    def in_order(self) -> list[str]:
         """The paper's order, with each system above its variants, then others, then the oracle."""
         late = published.ORACLE, *published.OMITTED
         known = ["random", *(name for name in published.COMBINED if name not in late), *late[1:]]
         known.insert(known.index(LEAD_3) + 1, LEAD)
 
         def place(name: str) -> tuple[int, str, bool]:
-            base = self.entries[name].first.base if name in self.entries else name
+            base = self.entries[name].first.base
             rank = known.index(base) if base in known else len(known) + (base == published.ORACLE)
             return rank, base, name != base
 
-        return sorted(dict.fromkeys([*self.entries, *also]), key=place)
+        return sorted(self.entries, key=place)
 
 
 class Measured:

@@ -44,7 +44,7 @@ class SystemTask:
     def preload(self) -> None:
         """A plugin is left to the task's own process."""
         if not self.spec.entry.plugin and self.spec.cls.is_trained():
-            import torch._dynamo
+            import torch._dynamo  # optimizers do, which takes seconds
 
             with suppress(ImportError):
                 import torch.utils.tensorboard  # noqa: F401
