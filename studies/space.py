@@ -165,6 +165,8 @@ def default_space(system: str, defaults: SystemSettings, fixed: Mapping[str, Any
     }
     if "frozen_rate" in values and "depth" in values:
         space["depth"] = {"low": 0, "high": _DEEPEST}
+    if values.get("frozen_steps") == 0:
+        del space["frozen_rate"]
     space = {name: given for name, given in space.items() if name not in fixed}
     if not space:
         raise InputError(

@@ -24,7 +24,6 @@ from harness.models.plus.ngrams import Ngrams, counts_in, find_ngrams, word_plac
 from harness.models.plus.search import searched_gains
 from harness.models.plus.settings import LongTransPlusSettings
 from harness.models.settings import SMALL_ENCODER
-from harness.training.network import Network
 from harness.training.schedule import Phase
 
 _LENGTH_WEIGHT = 5  # a normal likelihood, with a spread of 0.3 in log length
@@ -94,10 +93,11 @@ class LongTransPlusNetwork(LongTransExtrNetwork):
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:  # type: ignore[override]
         """The logits of n-grams, and the references' log lengths."""
         text, padding, ngrams, ends = batch
-        tokens = self.encode(text)  # type: ignore[arg-type]
-        vectors = (
-            text.sentence_means(tokens.float()) if isinstance(text, Chunks) else tokens[text.grid]
-        )
+        if isinstance(text, Chunks):  # every token's state is too much for a study's cache
+            tokens = self.pretrained(text.packed)
+            vectors = text.sentence_means(tokens.float())
+        else:
+            tokens, vectors = None, self.encode(text)[text.grid]
         mentions, known = self.head.read(ngrams, tokens, ends)
         states = self.document_encoder(vectors + known, padding)
         return self.head(ngrams, mentions, states), self.head.log_lengths(states, padding)
@@ -125,6 +125,7 @@ class LongTransPlusNetwork(LongTransExtrNetwork):
 
 
 class LongTransPlus(LongTransExtr):
+    version = 2
     Settings = LongTransPlusSettings
     Network = LongTransPlusNetwork
     needs = ("subwords",)
@@ -150,10 +151,10 @@ class LongTransPlus(LongTransExtr):
         most = self.settings.max_tokens
         return super().encoder_changes() | {"max_tokens": min(most, self.settings.chunk or most)}
 
-    def build(self, blank: bool) -> Network:
-        network = super().build(blank)
+    def build(self, blank: bool) -> Any:
+        network: Any = super().build(blank)
         if self.settings.chunk:
-            network.aligner = Aligner(self.vocabulary.tokenizer)  # type: ignore[assignment]
+            network.aligner = Aligner(self.vocabulary.tokenizer)
         return network
 
     @classmethod

@@ -61,8 +61,8 @@ def released(tmp_path_factory):
 
 
 @pytest.mark.benchmark(group="against the first release")
-@pytest.mark.parametrize("system", ["long-trans-extr", "long-trans-plus"])
-def test_first_release(benchmark, rates, released, system):
+def test_first_release(benchmark, rates, released):
+    system = "long-trans-extr"
     compare(benchmark, now=lambda: rates(system), then=lambda: rates(system, source=released))
 
 

@@ -41,6 +41,7 @@ def test_the_default_space_is_both_rates_and_the_depth_from_the_papers_setting()
     assert next_point(space, []) == {"frozen_rate": 3e-3, "rate": 3e-5, "depth": 2}
     assert list(space_of(system="bertsumext").first) == ["rate"]
     assert list(space_of(fixed={"depth": 1}).first) == ["frozen_rate", "rate"]
+    assert list(space_of(system="long-trans-plus").first) == ["rate", "depth"]
 
 
 @pytest.mark.parametrize(
