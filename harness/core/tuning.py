@@ -4,6 +4,7 @@ import ctypes
 import os
 import platform
 from collections.abc import Callable
+from ctypes.util import find_library
 
 import psutil
 
@@ -13,6 +14,7 @@ from harness.core.processes import core_count
 # core is busy, and none at all halves the speed of an idle machine.
 _SPINS_ALONE, _SPINS_BESIDE_OTHERS = "3000", "1000"
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # glibc's numbers for them
+_ALLOCATOR = "tcmalloc_minimal"
 
 
 def tune_process(beside_others: bool = False) -> None:
@@ -27,6 +29,17 @@ def tune_process(beside_others: bool = False) -> None:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_MMAP_THRESHOLD, 256 << 20)
         mallopt(_TRIM_THRESHOLD, 1 << 30)
+
+
+def allocator_environment() -> dict[str, str]:
+    """For a new worker: tcmalloc, where it is installed and the user preloads nothing.
+
+    oneDNN's kernels break up glibc's heap, whose every call then slows as a training goes on.
+    """
+    if psutil.LINUX and "LD_PRELOAD" not in os.environ and (found := find_library(_ALLOCATOR)):
+        keeping = os.environ.get("TCMALLOC_RELEASE_RATE", "0")
+        return {"LD_PRELOAD": found, "TCMALLOC_RELEASE_RATE": keeping}
+    return {}
 
 
 def others_are_busy(work: Callable[[], object]) -> bool:

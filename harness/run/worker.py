@@ -10,6 +10,7 @@ from multiprocessing import Pipe
 from typing import Any, NamedTuple, Protocol
 
 from harness.core.processes import end_descendants, end_group
+from harness.core.tuning import allocator_environment
 from harness.run.tasks import Task
 
 
@@ -87,7 +88,7 @@ class LocalWorker:
                 stdin=subprocess.DEVNULL,
                 stdout=2,
                 pass_fds=[theirs.fileno()],
-                env=os.environ | self._environment,
+                env=os.environ | allocator_environment() | self._environment,
                 start_new_session=True,  # Ctrl-C reaches the task only as a request to stop
             )
 

@@ -22,6 +22,19 @@ def test_threads_spin_briefly_unless_the_user_says_otherwise(given, busy, spins,
 
 
 @pytest.mark.parametrize(
+    ("given", "installed", "preloaded"),
+    [({}, "tc.so", "tc.so"), ({}, None, None), ({"LD_PRELOAD": ""}, "tc.so", None)],
+)
+def test_workers_get_tcmalloc_unless_the_user_says_otherwise(
+    given, installed, preloaded, monkeypatch
+):
+    monkeypatch.setattr(os, "environ", given)
+    monkeypatch.setattr("psutil.LINUX", True)
+    monkeypatch.setattr(tuning, "find_library", lambda _: installed)
+    assert tuning.allocator_environment().get("LD_PRELOAD") == preloaded
+
+
+@pytest.mark.parametrize(
     ("cores", "ours", "percent", "busy"),
     [(2, 2, 52, False), (2, 2, 100, True), (64, 8, 50, False), (64, 64, 10, True)],
 )
