@@ -111,10 +111,9 @@ class EncoderSystem(TransferSystem):
             if hasattr(self.settings, "attention") and not takes_our_attention(self.configuration):
                 own = {"attention": "own", "window": None}
                 settled |= {name: value for name, value in own.items() if name not in explicit}
-            layers = read_config(self.configuration).layers
-            if changes.get("layers", 0) > layers:
+            if "layers" in changes and changes["layers"] > read_config(self.configuration).layers:
                 raise InputError(
-                    f"{self.settings.encoder} has {layers} layers. Lower encoder_layers."
+                    f"{self.settings.encoder} has fewer layers than encoder_layers. Lower it."
                 )
             changes = {name: settled.get(name, value) for name, value in changes.items()}
             read_config(self.configuration, **{k: v for k, v in changes.items() if v is not None})

@@ -131,3 +131,19 @@ def test_attention_settings_are_refused_or_yield(folder_of):
     for setting in ({"attention": "global+local"}, {"window": 32}):
         with pytest.raises(InputError, match=f"{next(iter(setting))}=.* cannot apply"):
             resolved("long-trans-extr", encoder=encoder, **setting)
+
+
+@pytest.mark.parametrize("kind", ["modernbert", "distilbert"])
+def test_only_the_first_layers_are_kept(kind, folder_of):
+    encoder = str(folder_of(kind))
+    whole, cut = (
+        resolved("long-trans-plus", encoder=encoder, encoder_layers=n)
+        .make()
+        .pretrained()[0]
+        .state_dict()
+        for n in (None, 1)
+    )
+    assert 0 < len(cut) < len(whole)
+    assert all(torch.equal(weight, whole[name]) for name, weight in cut.items())
+    with pytest.raises(InputError, match="fewer layers"):
+        resolved("long-trans-plus", encoder=encoder, encoder_layers=99)

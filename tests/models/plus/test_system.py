@@ -7,10 +7,11 @@ from tests.baselines.test_trained import AWKWARD
 from tests.baselines.trained import documents_of, fit, system_of
 
 
-@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+@pytest.mark.parametrize(("precision", "chunk"), [("fp32", 32), ("bf16", 32), ("fp32", None)])
 @pytest.mark.parametrize("overflow", ["windows", "truncate"])
-def test_awkward_articles_train_and_score(precision, overflow, tiny_encoder, tmp_path):
+def test_awkward_articles_train_and_score(precision, chunk, overflow, tiny_encoder, tmp_path):
     changes = {"steps": 3, "batch": len(AWKWARD), "token_budget": 1, "max_tokens": 64}
+    changes["chunk"] = chunk
     system = system_of(
         "long-trans-plus", tiny_encoder, precision=precision, overflow=overflow, **changes
     )
