@@ -9,11 +9,11 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from harness.core.documents import Documents
-from harness.core.tokens import Tokens
+from harness.core.tokens import Tokens, places_in
 from harness.models.fast_cpu import Dropout, Linear
 from harness.models.layers import Classifier, sinusoids
 from harness.models.words.encoders import BiLSTM, SentenceCNN
-from harness.models.words.layout import Groups, Text, places_in
+from harness.models.words.layout import Groups, Text
 from harness.models.words.system import (
     DEMO,
     SMALL,

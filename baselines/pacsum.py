@@ -74,8 +74,8 @@ class PacSum(PretrainedSystem):
     def score(self, documents: Documents, picks: int) -> list[Scores]:
         return [directed_centrality(each, self.settings) for each in self.vectors(documents)]
 
-    def truncated(self, documents: Documents) -> int:
-        return int(exceeds(documents.subwords, np.iinfo(int).max, self._most - 2).sum())
+    def truncated(self, documents: Documents) -> np.ndarray:
+        return exceeds(documents.subwords, np.iinfo(int).max, self._most - 2)
 
     def cuda(self) -> Any:
         return self.hardware.cuda

@@ -111,8 +111,7 @@ class Summarizer:
             documents = system.vocabulary.attached(documents)
         with failures_of(system.name), self.entry.running():
             scores = checked_scores(system, documents, picks_needed(system.settings))
-            rows_cut = range(len(rows)) if system.truncated(documents) else []
-            cut = {row for row in rows_cut if system.truncated(documents.take([row]))}
+            cut = system.truncated(documents).tolist()
         chosen = select_all(scores, documents, system.settings)
         return [
             Extract(
@@ -120,7 +119,7 @@ class Summarizer:
                     indices,
                     [sentences[index] for index in indices],
                     len(sentences),
-                    row in cut,
+                    cut[row],
                 ),
                 [score if isfinite(score) else None for score in scores[row].tolist()],
             )

@@ -14,14 +14,22 @@ from harness.core.processes import exit_with_parent
 T = TypeVar("T")
 U = TypeVar("U")
 
-_work: Callable[[Any], Any]  # in a fork
+_work: Callable[[Any], Any] | None = None
+
+
+def is_a_fork() -> bool:
+    """Its siblings then have the other cores."""
+    return _work is not None
 
 
 def forked_map(work: Callable[[T], U], batches: Iterable[T], processes: int) -> Iterator[U]:
     """In order, with only a few batches in memory. The forks inherit `work`, and all it holds."""
     remaining = iter(batches)
+    if processes == 1:
+        yield from map(work, remaining)
+        return
     # Doing the first here loads libraries and kernels once, and spares a small job the forks.
-    yield from map(work, islice(remaining, 1 if processes > 1 else None))
+    yield from map(work, islice(remaining, 1))
     with ProcessPoolExecutor(
         processes, multiprocessing.get_context("fork"), _begin, (work,)
     ) as pool:
@@ -45,4 +53,5 @@ def _begin(work: Callable[[Any], Any]) -> None:
 
 
 def _call(batch: Any) -> Any:
+    assert _work
     return _work(batch)

@@ -150,9 +150,9 @@ class System:
         """
         raise NotImplementedError
 
-    def truncated(self, documents: Documents) -> int:
-        """How many of these documents it cannot read whole."""
-        return 0
+    def truncated(self, documents: Documents) -> NDArray[np.bool_]:
+        """For each document, whether some of it goes unread."""
+        return np.zeros(len(documents), bool)
 
     def cuda(self) -> Any:
         """`torch.cuda` where it runs on a GPU, so that the GPU's cost is measured too."""

@@ -19,6 +19,11 @@ def offsets_of(lengths: Sequence[int] | NDArray[Any]) -> Offsets:
     return offsets
 
 
+def places_in(lengths: NDArray[Any]) -> Offsets:
+    """For runs of these lengths laid end to end, each element's place in its own."""
+    return np.arange(lengths.sum()) - np.repeat(offsets_of(lengths)[:-1], lengths)
+
+
 @dataclass(frozen=True)
 class Tokens:
     """The layout of an Arrow list of lists. Both offset arrays start at 0."""
@@ -50,6 +55,13 @@ class Tokens:
     @property
     def document_lengths(self) -> Offsets:
         return np.diff(self.sentence_starts[self.document_starts])
+
+    def first_sentences(self, counts: NDArray[Any]) -> Self:
+        """So many of each document's."""
+        kept = places_in(self.sentence_counts) < np.repeat(counts, self.sentence_counts)
+        lengths = self.sentence_lengths
+        ids = self.ids[np.repeat(kept, lengths)]
+        return type(self)(ids, offsets_of(lengths[kept]), offsets_of(counts))
 
     @classmethod
     def from_lists(cls, documents: Sequence[Sequence[Sequence[int]]]) -> Self:

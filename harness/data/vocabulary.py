@@ -21,6 +21,7 @@ from harness.core.tokens import Tokens, offsets_of
 
 _TOKENIZER = "tokenizer.json"
 _SPECIAL = "special_ids.json"
+_MOST_KNOWN = 100_000  # words whose tokens are kept
 
 
 @dataclass(frozen=True)
@@ -101,12 +102,26 @@ class Vocabulary:
         sentences = documents.table["sentences"].combine_chunks().flatten()
         units = pc.split_pattern(sentences, " ", max_splits=None if self._reads_words_alone else 0)
         distinct = units.flatten().dictionary_encode()
-        # Byte-level tokenizers read a word after a space differently, and sentences follow one.
-        texts = [" " + text for text in distinct.dictionary.to_pylist()]
-        encoded = [e.ids for e in self.tokenizer.encode_batch_fast(texts, add_special_tokens=False)]
+        encoded = self._ids_of(distinct.dictionary.to_pylist())
         by_unit = pa.array(encoded, pa.large_list(pa.int32())).take(distinct.indices)
         return Tokens(
             by_unit.values.to_numpy(),
             np.asarray(by_unit.offsets)[np.asarray(units.offsets)],
             offsets_of(documents.sentence_counts),
         ).to_arrow()
+
+    def _ids_of(self, units: list[str]) -> list[list[int]]:
+        """Most of a batch's words came in earlier batches too."""
+        if len(self._known) > _MOST_KNOWN:
+            del self.__dict__["_known"]
+        known = self._known if self._reads_words_alone else {}
+        fresh = [unit for unit in units if unit not in known]
+        # Byte-level tokenizers read a word after a space differently, and sentences follow one.
+        texts = [" " + unit for unit in fresh]
+        encoded = self.tokenizer.encode_batch_fast(texts, add_special_tokens=False)
+        known.update(zip(fresh, (each.ids for each in encoded), strict=True))
+        return [known[unit] for unit in units]
+
+    @cached_property
+    def _known(self) -> dict[str, list[int]]:
+        return {}

@@ -170,4 +170,5 @@ class ScoreTask(SystemTask):
                 scores += checked_scores(system, batch, self.picks)
                 listener(Advance("scoring", len(scores), len(documents)))
             cost = meter.read(len(documents))
-        return Scored(scores, sum(map(system.truncated, documents.batches(_BATCH))), cost)
+        cut = sum(int(system.truncated(batch).sum()) for batch in documents.batches(_BATCH))
+        return Scored(scores, cut, cost)

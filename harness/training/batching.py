@@ -2,14 +2,32 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain, pairwise
 from typing import TypeVar
 
 import numpy as np
 
+from harness.core.errors import InputError
+from harness.core.system import Fit
+from harness.training.schedule import Schedule
+
 T = TypeVar("T")
 U = TypeVar("U")
+
+
+def step_rows(
+    job: Fit, schedule: Schedule, balanced: bool, seed: int
+) -> Callable[[int], list[int]]:
+    """From a step's number to its training rows."""
+    if not balanced:
+        return partial(rows_of_step, batch=schedule.batch, documents=len(job.train), seed=seed)
+    splits = job.train, job.validation
+    sources, wanted = (np.array(each.table["source"].to_pylist()) for each in splits)
+    if not np.isin(wanted, sources).any():
+        raise InputError("Training and validation share no `source`. Set balanced=false.")
+    rows = balanced_rows(sources, wanted, schedule.steps * schedule.batch, seed)
+    return lambda step: rows.reshape(schedule.steps, -1)[step].tolist()
 
 
 def rows_of_step(step: int, batch: int, documents: int, seed: int) -> list[int]:

@@ -5,7 +5,7 @@ from statistics import median
 
 from harness.core.documents import Documents
 from harness.core.system import Fit, Timing
-from harness.training.batching import rows_of_step
+from harness.training.batching import rows_of_step, step_rows
 from harness.training.hardware import Hardware
 from harness.training.inference import predict
 from harness.training.network import Network
@@ -26,16 +26,13 @@ def timed_step(stepper: Stepper, number: int, phase: Phase, documents: Documents
 def estimate(network: Network, hardware: Hardware, job: Fit, seed: int) -> Timing:
     schedule = Schedule(network.settings, network.opening(), len(job.train))
     stepper = Stepper(network.to(hardware.place), hardware, seed)
-
-    def documents(step: int, count: int) -> Documents:
-        return job.train.take(rows_of_step(step, count, len(job.train), seed))
-
+    rows_of = step_rows(job, schedule, network.settings.balanced, seed)
     seconds = 0.0
     for phase in schedule.phases:
         numbers = range(phase.start, min(phase.start + _STEPS, phase.end))
-        times = [timed_step(stepper, n, phase, documents(n, schedule.batch)) for n in numbers]
+        times = [timed_step(stepper, n, phase, job.train.take(rows_of(n))) for n in numbers]
         seconds += median(times[1:] or times) * phase.steps
-    scored = documents(0, min(_SCORED, len(job.train)))
+    scored = job.train.take(rows_of_step(0, min(_SCORED, len(job.train)), len(job.train), seed))
     for _ in range(2):
         start = time.perf_counter()
         predict(network, hardware, scored, 3, stepper.token_budget)

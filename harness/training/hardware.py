@@ -8,6 +8,7 @@ from typing import Any, Self
 import torch
 
 from harness.core.errors import InputError
+from harness.core.forks import is_a_fork
 from harness.core.processes import core_count, local_rank
 from harness.measure.gpus import seen_by
 from harness.training.settings import HardwareSettings
@@ -48,7 +49,7 @@ class Hardware:
     @property
     def has_spare_core(self) -> bool:
         """Without one, a thread that prepares batches would stall all those that compute."""
-        return self.device == "cuda" or torch.get_num_threads() < core_count()
+        return self.device == "cuda" or (torch.get_num_threads() < core_count() and not is_a_fork())
 
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device, torch.bfloat16, enabled=self.precision == "bf16")

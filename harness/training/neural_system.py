@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
+import numpy as np
 import torch
 from safetensors.torch import load_file
 
@@ -82,8 +83,8 @@ class NeuralSystem(System):
     def score(self, documents: Documents, picks: int) -> list[Scores]:
         return predict(self.network, self.hardware, documents, picks, self.hardware.token_budget)
 
-    def truncated(self, documents: Documents) -> int:
-        return int(self.network.truncated(documents).sum())
+    def truncated(self, documents: Documents) -> np.ndarray:
+        return self.network.truncated(documents)
 
     def cuda(self) -> Any:
         return self.hardware.cuda

@@ -10,7 +10,7 @@ from statistics import fmean
 import numpy as np
 import torch
 
-from harness.core.errors import Diverged, InputError, Stopped
+from harness.core.errors import Diverged, Stopped
 from harness.core.metric import STANDARD
 from harness.core.processes import rank, stop_requests, world_size
 from harness.core.progress import Advance
@@ -20,7 +20,7 @@ from harness.measure.meter import Meter, total_cost
 from harness.metrics.evaluation import evaluate, standard_values
 from harness.store.records import Training, Validation
 from harness.training import ranks
-from harness.training.batching import balanced_rows, prefetched, rows_of_step
+from harness.training.batching import prefetched, step_rows
 from harness.training.events import event_log
 from harness.training.hardware import Hardware
 from harness.training.inference import predict
@@ -50,7 +50,7 @@ class Trainer:
         order = np.random.default_rng(0).permutation(len(job.validation))
         sample = np.sort(order[: self.settings.validation_documents])
         self._validation = job.validation.take(sample[rank() :: world_size()])
-        self._balanced = self._balanced_rows() if self.settings.balanced else None
+        self._rows_of = step_rows(job, self.schedule, self.settings.balanced, seed)
 
     def run(self) -> tuple[Training, Path]:
         """The record of the training, and the folder of its best snapshot."""
@@ -94,22 +94,9 @@ class Trainer:
         if not changes.keys() & {"token_budget", "device"}:
             self.stepper.token_budget = state.token_budget
 
-    def _balanced_rows(self) -> np.ndarray:
-        splits = self.job.train, self.job.validation
-        sources, wanted = (np.array(each.table["source"].to_pylist()) for each in splits)
-        if not np.isin(wanted, sources).any():
-            raise InputError("Training and validation share no `source`. Set balanced=false.")
-        return balanced_rows(sources, wanted, self.schedule.steps * self.schedule.batch, self.seed)
-
     def _collate(self, number: int) -> Step:
-        batch = self.schedule.batch
-        if self._balanced is None:
-            rows = rows_of_step(number, batch, len(self.job.train), self.seed)
-        else:
-            rows = self._balanced[number * batch : (number + 1) * batch].tolist()
-        return self.stepper.collate(
-            number, self.schedule.phase_of(number), self.job.train.take(rows)
-        )
+        documents = self.job.train.take(self._rows_of(number))
+        return self.stepper.collate(number, self.schedule.phase_of(number), documents)
 
     def _after_step(self, phase: Phase, losses: torch.Tensor, meter: Meter, stopping: bool) -> None:
         state = self.state

@@ -3,7 +3,6 @@
 Shapes: n rows, c documents of at most w tokens, h heads of size s.
 """
 
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,7 +29,7 @@ class Stacked:
 
     def __init__(self, pattern: Pattern) -> None:
         self.pattern = pattern
-        self._places = cache(self._find_places)
+        self._places: dict[int, _Places] = {}  # by the number of heads
 
     @staticmethod
     def suits(pattern: Pattern) -> bool:
@@ -40,7 +39,9 @@ class Stacked:
         if dropout or is_emulated(q):
             return Tiled(self.pattern)(q, k, v, dropout)
         _, heads, size = q.shape
-        rows, slots, padding, bias = self._places(heads)
+        if heads not in self._places:
+            self._places[heads] = self._find_places(heads)
+        rows, slots, padding, bias = self._places[heads]
         stacks = [
             _Moved.apply(x.reshape(-1, size), rows, slots, None).view(len(bias), -1, size)
             for x in (q, k, v)

@@ -3,8 +3,7 @@
 import numpy as np
 from tokenizers import Tokenizer
 
-from harness.core.tokens import Tokens
-from harness.models.words.layout import places_in
+from harness.core.tokens import Tokens, places_in
 
 _SPACES = "Ġ▁"  # as byte-level and SentencePiece vocabularies write one
 

@@ -15,9 +15,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from harness.core.tokens import Tokens, offsets_of
+from harness.core.tokens import Tokens, offsets_of, places_in
 from harness.models.encoder import EncoderConfig, Packed, pack
-from harness.models.words.layout import places_in
+from harness.models.layers import sentence_grid
 
 
 class Chunks(NamedTuple):
@@ -50,17 +50,18 @@ class Chunker:
     reach: int | None  # a sentence is read if it starts within so many tokens
 
     def tokens(self, subwords: Tokens) -> np.ndarray:
-        return self.within_reach(subwords).document_lengths
+        starts, firsts = subwords.sentence_starts, subwords.document_starts[:-1]
+        return starts[firsts + self.sentences_read(subwords)] - starts[firsts]
 
     def truncated(self, subwords: Tokens) -> np.ndarray:
-        return self.within_reach(subwords).sentence_counts < subwords.sentence_counts
+        return self.sentences_read(subwords) < subwords.sentence_counts
 
-    def within_reach(self, subwords: Tokens) -> Tokens:
+    def sentences_read(self, subwords: Tokens) -> np.ndarray:
         if self.reach is None:
-            return subwords
+            return subwords.sentence_counts
         starts, firsts = subwords.sentence_starts, subwords.document_starts[:-1]
         read = np.searchsorted(starts, starts[firsts] + self.reach) - firsts
-        return first_sentences(subwords, np.minimum(read, subwords.sentence_counts))
+        return np.minimum(read, subwords.sentence_counts)
 
     def chunk(self, subwords: Tokens) -> Chunks:
         """All of them, so cut them to reach first."""
@@ -77,18 +78,9 @@ class Chunker:
         ids[bounds[:-1]], ids[rows] = self.cls, subwords.ids
         packed = pack(np.split(ids, bounds[1:-1]), [*map(np.arange, sizes + 2)], self.config)
 
-        counts = subwords.sentence_counts
-        padding = np.arange(counts.max()) >= counts[:, None]
+        padding = sentence_grid(subwords.sentence_counts).numpy() < 0
         lengths = np.zeros(padding.shape, np.int64)
         lengths[~padding] = subwords.sentence_lengths
         return Chunks(
             packed, *map(torch.from_numpy, (rows, offsets_of(lengths.ravel())[:-1], padding))
         )
-
-
-def first_sentences(tokens: Tokens, counts: np.ndarray) -> Tokens:
-    kept = places_in(tokens.sentence_counts) < np.repeat(counts, tokens.sentence_counts)
-    lengths = tokens.sentence_lengths
-    return Tokens(
-        tokens.ids[np.repeat(kept, lengths)], offsets_of(lengths[kept]), offsets_of(counts)
-    )

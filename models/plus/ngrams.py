@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from harness.core.tokens import Tokens, offsets_of
-from harness.models.words.layout import Groups, places_in
+from harness.core.tokens import Tokens, offsets_of, places_in
+from harness.models.words.layout import Groups
 
 FEATURES = 8
 _MIXERS = 0x61C8864680B583EB, 0x2545F4914F6CDD1D  # odd, so products of hashes stay hashes

@@ -17,7 +17,7 @@ from harness.models.encoder import PackedEncoder
 from harness.models.framing import Framed
 from harness.models.long_trans_extr import LongTransExtr, LongTransExtrNetwork
 from harness.models.plus.alignment import Aligner
-from harness.models.plus.chunks import Chunker, Chunks, first_sentences
+from harness.models.plus.chunks import Chunker, Chunks
 from harness.models.plus.extraction import net_gains
 from harness.models.plus.head import MOST_REPEATS, NgramHead
 from harness.models.plus.ngrams import Ngrams, counts_in, find_ngrams, word_places
@@ -72,9 +72,9 @@ class LongTransPlusNetwork(LongTransExtrNetwork):
             read = (framed.grid >= 0).sum(1).numpy()
             ngrams, keys = find_ngrams(documents.words, read, self.settings.bigrams)
             return Batch(framed, framed.grid < 0, ngrams), keys
-        subwords = self.framer.within_reach(documents.subwords)
-        chunks, read = self.framer.chunk(subwords), subwords.sentence_counts
-        words = first_sentences(documents.words, read)
+        read = self.framer.sentences_read(documents.subwords)
+        subwords, words = (t.first_sentences(read) for t in (documents.subwords, documents.words))
+        chunks = self.framer.chunk(subwords)
         ngrams, keys = find_ngrams(words, read, self.settings.bigrams)
         rows = F.pad(chunks.rows, (0, 1))  # a word with no token takes the first CLS
         ends = rows[self.aligner.first_tokens(subwords, words)[word_places(ngrams)]]

@@ -11,16 +11,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from harness.core.tokens import Tokens, offsets_of
+from harness.core.tokens import Tokens, offsets_of, places_in
 from harness.models.layers import sentence_grid
 
 _FEWEST_IN_BLOCK = 32  # each block has a fixed cost
 _SHORTEST_IN_BLOCK = 0.7  # of the longest
-
-
-def places_in(lengths: np.ndarray) -> np.ndarray:
-    """For runs of these lengths laid end to end, each element's place in its own."""
-    return np.arange(lengths.sum()) - np.repeat(offsets_of(lengths)[:-1], lengths)
 
 
 def tokens_of(documents: Sequence[Sequence[np.ndarray]]) -> Tokens:

@@ -12,14 +12,14 @@ from torch import Tensor, nn
 from harness.core.digest import file_digest
 from harness.core.documents import Documents
 from harness.core.hub import model_folder
-from harness.core.tokens import Tokens, offsets_of
+from harness.core.tokens import Tokens, offsets_of, places_in
 from harness.data.stop_words import STOP_WORDS
 from harness.data.vocabulary import Vocabulary
 from harness.models.encoder import read_word_embeddings
 from harness.models.fast_cpu import Dropout
 from harness.models.pretrained import TransferSystem
 from harness.models.settings import SMALL_ENCODER
-from harness.models.words.layout import Text, exceeds, places_in
+from harness.models.words.layout import Text, exceeds
 from harness.models.words.vector_files import TABLE, converted
 from harness.training.network import Network
 from harness.training.settings import TrainingSettings

@@ -35,4 +35,4 @@ def test_awkward_articles_are_scored_and_a_cut_is_counted(tiny_encoder):
     system = PacSum(PacSumSettings(encoder=str(tiny_encoder)))
     documents = system.vocabulary.attached(documents_of([*AWKWARD.values()]))
     assert all(np.isfinite(scores).all() for scores in system.score(documents, 3))
-    assert system.truncated(documents) == 1
+    assert system.truncated(documents).sum() == 1

@@ -63,8 +63,7 @@ def test_awkward_articles_train_and_score(name, precision, tiny_encoder, tmp_pat
     for each in scores:
         assert np.isfinite(each).sum() >= min(3, len(each))
         assert (each[system.settings.max_sentences :] == -np.inf).all()
-    cut = [system.truncated(documents.take([row])) for row in range(len(documents))]
-    assert cut == [0, 0, 0, 0, 0, 1, 1]
+    assert system.truncated(documents).tolist() == [0, 0, 0, 0, 0, 1, 1]
 
 
 @EACH

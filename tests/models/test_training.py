@@ -87,7 +87,7 @@ def test_it_learns_from_text_beyond_token_512(train, max_tokens, solved):
     found = [[scores.argmax()] for scores in system.score(documents, 1)]
     accuracy = np.mean(np.equal(found, documents.oracle))
     assert accuracy == 1 if solved else accuracy <= 0.75
-    assert system.truncated(documents) == (0 if solved else len(documents))
+    assert system.truncated(documents).sum() == (0 if solved else len(documents))
 
 
 def test_the_token_budget_changes_no_step(train):

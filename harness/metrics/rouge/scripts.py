@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import filterfalse
 from typing import Any
 
 import pyarrow as pa
@@ -56,7 +57,7 @@ class Damage:
         self.words += words
         if text.isascii():
             return
-        foreign = (word for word in text.split() if not word.isascii())
+        foreign = filterfalse(str.isascii, text.split())
         damaged = [found for word in foreign if (found := _LOST_LETTER.search(word))]
         self.damaged += len(damaged)
         self.common += sum(not found.string.istitle() for found in damaged)

@@ -13,7 +13,9 @@ PIECES = [*"ab c.,'-1é東\u0301\u200b\xa0\t\x1c😀", "  ", "'s", "the ", "[CLS
 
 
 @pytest.mark.parametrize("kind", ["bert", "roberta", "across spaces", "added phrase"])
-def test_tokens_equal_those_of_whole_sentences(kind, tmp_path):
+@pytest.mark.parametrize("most_known", [0, 10_000])
+def test_tokens_equal_those_of_whole_sentences(kind, most_known, tmp_path, monkeypatch):
+    monkeypatch.setattr("harness.data.vocabulary._MOST_KNOWN", most_known)
     rng = random.Random(0)
     articles = [
         ["a" + "".join(rng.choices(PIECES, k=rng.randint(0, 30))) for _ in range(rng.randint(1, 5))]
@@ -39,6 +41,7 @@ def test_tokens_equal_those_of_whole_sentences(kind, tmp_path):
 
     vocabulary = Vocabulary(tmp_path)
     assert vocabulary._reads_words_alone == (kind in ("bert", "roberta"))
+    vocabulary.encode(documents.take(range(20)))  # some of its words are then known
     assert vocabulary.encode(documents).to_pylist() == [
         [vocabulary.tokenizer.encode(" " + sentence).ids for sentence in article]
         for article in documents.sentences

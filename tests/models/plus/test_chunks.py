@@ -27,7 +27,7 @@ def test_chunks_hold_each_token_in_reach_once_and_divide_only_what_cannot_fit(se
     reach = [None, 20][seed % 2]
     chunker = Chunker(tiny_config(attention="dense", max_tokens=16), CLS, SEP, reach)
     subwords = Tokens.from_lists(documents)
-    chunks = chunker.chunk(chunker.within_reach(subwords))
+    chunks = chunker.chunk(subwords.first_sentences(chunker.sentences_read(subwords)))
     read = [
         [each for n, each in enumerate(own) if sum(map(len, own[:n])) < (reach or np.inf)]
         for own in documents
