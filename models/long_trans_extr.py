@@ -95,10 +95,15 @@ class LongTransExtr(EncoderSystem):
     )
     scales: ClassVar = {
         "small": {
-            **{"encoder": SMALL_ENCODER, "ffn": 512, "batch": 8, "steps": 1000, "epochs": 2},
-            **{"frozen_steps": 150, "frozen_rate": 1e-3, "rate": 3e-4, "warmup_steps": 40},
-            **{"decay": "linear", "validate_every": 250, "validation_documents": 400},
-            "frozen_damping": 1.0,
+            **{"encoder": SMALL_ENCODER, "ffn": 512, "depth": 1, "dropout": 0.0},
+            **{"batch": 8, "steps": 1500, "epochs": 2, "rate": 1.2e-4, "warmup_steps": 40},
+            **{
+                "frozen_steps": 50,
+                "frozen_rate": 1e-3,
+                "frozen_damping": 1.0,
+                "frozen_words": True,
+            },
+            **{"decay": "linear", "validate_every": 500, "validation_documents": 400},
         },
         "demo": {
             **{"encoder": SMALL_ENCODER, "ffn": 256, "batch": 4, "steps": 24, "epochs": 3},

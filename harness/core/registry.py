@@ -50,7 +50,7 @@ class Entry(NamedTuple):
 
 
 LEAD_3, LEAD = "lead-3", "lead"  # the controls
-SUITES = ("paper-tables", "ablations", "plus", "plus-parts", "record", "claim", "plain")
+SUITES = ("paper-tables", "ablations", "plus", "plus-parts", "record", "fast", "claim", "plain")
 
 # In the order that they run: the cheap ones, the paper's own comparison, then the rest.
 SYSTEMS = {

@@ -154,8 +154,8 @@ class Encoder(PackedEncoder):
         )
 
     def encode(self, packed: Packed, backend: Backend) -> Tensor:
-        x = self.words(packed.tokens) + self.positions(packed.positions)
-        x = self.dropout(self.norm(x + self.segments(packed.segments)))  # (n, d)
+        x = self.words(packed.tokens).add_(self.positions(packed.positions))
+        x = self.dropout(self.norm(x.add_(self.segments(packed.segments))))  # (n, d)
 
         local = dict(
             zip(inner_windows(self.config), map(backend.kernel, packed.local), strict=True)

@@ -99,11 +99,13 @@ def _check(
     """On a GPU, an index out of range would end the process with no word of the cause."""
     if not len(documents) or len(documents) != len(marks):
         raise ValueError("Give at least one document, and marks for each.")
-    for tokens, marked in zip(documents, marks, strict=True):
-        if len(tokens) > config.max_tokens:
-            raise ValueError(f"A document has {len(tokens)} tokens; cut it to {config.max_tokens}.")
-        if (np.diff([-1, *map(int, marked), len(tokens)]) <= 0).any():
-            raise ValueError("A document's marks must be ascending positions within it.")
+    lengths, counts = (np.array([*map(len, each)]) for each in (documents, marks))
+    if lengths.max() > config.max_tokens:
+        raise ValueError(f"A document has {lengths.max()} tokens; cut it to {config.max_tokens}.")
+    places, owners = _join(marks), np.repeat(np.arange(len(counts)), counts)
+    is_falling = (np.diff(places) <= 0) & (np.diff(owners) == 0)
+    if is_falling.any() or (places < 0).any() or (places >= lengths[owners]).any():
+        raise ValueError("A document's marks must be ascending positions within it.")
     _check_ids(documents, config.vocabulary, "Token")
     if segments is not None:
         if [*map(len, segments)] != [*map(len, documents)]:
