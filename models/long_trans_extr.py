@@ -96,6 +96,7 @@ class LongTransExtr(EncoderSystem):
     scales: ClassVar = {
         "small": {
             **{"encoder": SMALL_ENCODER, "ffn": 512, "depth": 1, "dropout": 0.0},
+            "max_tokens": 512,  # in so short a training, windows score higher than one pass
             **{"batch": 8, "steps": 1500, "epochs": 2, "rate": 1.2e-4, "warmup_steps": 40},
             **{
                 "frozen_steps": 50,
