@@ -28,9 +28,9 @@ def test_both_phases_run_at_any_size(scale, documents):
     assert [phase.name for phase in phases] == ["frozen", "main"]
     for phase in phases:
         assert phase.steps > 0
-        assert all(
-            0 < phase.rate(step) <= phase.peak_rate for step in range(phase.start, phase.end)
-        )
+        rates = [*map(phase.rate, range(phase.start, phase.end))]
+        assert min(rates) > 0
+        assert max(rates) == pytest.approx(phase.peak_rate, rel=1e-12)
 
 
 @pytest.mark.parametrize("step", [1, 5000, 10_000, 50_000])
